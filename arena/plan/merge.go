@@ -1,0 +1,182 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/wsplan/wsplan/arena/req"
+)
+
+// Merge lays verified plans that never run together over one arena for each
+// memory. Everything but state overlaps, by max-and-align; state lies above
+// that, apart. State of one name in profiles of one pipeline is one copy, of the
+// larger size. The arguments are not changed, and may be merged plans themselves.
+func Merge(plans ...*Plan) (*Plan, error) {
+	merged := &Plan{Format: Format, Stages: []Stage{}, Buffers: []Buffer{}}
+	var labels []string
+	for _, p := range plans {
+		if p == nil {
+			return nil, errors.New("cannot merge a nil plan")
+		}
+		for _, member := range p.Members() {
+			if slices.Contains(labels, member.Label()) {
+				return nil, fmt.Errorf("two plans are called %q; give each pipeline its own name", member.Label())
+			}
+			labels = append(labels, member.Label())
+			clone := *member
+			clone.Buffers = slices.Clone(member.Buffers)
+			merged.Plans = append(merged.Plans, &clone)
+			merged.Frames = max(merged.Frames, member.Frames)
+		}
+	}
+	if len(labels) == 0 {
+		return nil, errors.New("no plans to merge")
+	}
+	merged.Name = strings.Join(labels, "+")
+	for _, m := range req.Memories() {
+		arena, err := mergeMemory(merged.Plans, m)
+		if err != nil {
+			return nil, fmt.Errorf("merging %s memory: %w", m, err)
+		}
+		*merged.Arenas.At(m) = arena
+	}
+	for _, member := range merged.Plans {
+		member.Arenas = merged.Arenas
+		member.rebaseViews()
+	}
+	return merged, nil
+}
+
+// stateCopy is one copy of state and the buffers, one for each profile, that name it.
+type stateCopy struct {
+	need  req.Block
+	users []*Buffer
+}
+
+func mergeMemory(members []*Plan, m req.Memory) (Arena, error) {
+	var whole req.Block
+	var copies []*stateCopy
+	var align, bound int64
+	copyOf := map[[2]string]*stateCopy{}
+	for _, p := range members {
+		state, scratch, err := p.roots(m)
+		if err != nil {
+			return Arena{}, err
+		}
+		var stateBytes int64
+		for _, b := range state {
+			key := [2]string{p.Name, b.Name}
+			if copyOf[key] == nil {
+				copyOf[key] = &stateCopy{}
+				copies = append(copies, copyOf[key])
+			}
+			c := copyOf[key]
+			if c.need, err = c.need.Merge(b.block()); err != nil {
+				return Arena{}, err
+			}
+			c.users = append(c.users, b)
+			stateBytes += b.occupied()
+		}
+		whole.Size = max(whole.Size, closeStateHoles(state, scratch))
+		own := p.Arenas.At(m)
+		align = max(align, own.Align)
+		// The member's bound was rounded up to its alignment; undo that at its worst.
+		bound = max(bound, own.LowerBound-max(own.Align-1, 0)-stateBytes)
+	}
+	whole.Align = max(align, min(whole.Size, 1))
+	slices.SortStableFunc(copies, func(a, b *stateCopy) int { return cmp.Compare(b.need.Align, a.need.Align) })
+	for _, c := range copies {
+		grown, offset, err := whole.Append(c.need)
+		if err != nil {
+			return Arena{}, err
+		}
+		whole, bound = grown, bound+c.need.Size
+		for _, b := range c.users {
+			b.Offsets = []int64{offset}
+		}
+	}
+	size, err := req.AlignUp(whole.Size, whole.Align)
+	if err != nil {
+		return Arena{}, err
+	}
+	bound, err = req.AlignUp(min(bound, size), whole.Align)
+	return Arena{Size: size, Align: whole.Align, LowerBound: bound, Optimal: size == bound}, err
+}
+
+// roots returns the placed roots of one memory: the state, and the rest.
+func (p *Plan) roots(m req.Memory) (state, scratch []*Buffer, err error) {
+	for i := range p.Buffers {
+		b := &p.Buffers[i]
+		if b.Memory != m || b.View != "" || b.Role == External {
+			continue
+		}
+		size, err := req.AlignUp(b.Size, b.block().Align)
+		if err != nil || len(b.Offsets) == 0 || slices.Min(b.Offsets) < 0 || slices.Max(b.Offsets) > p.Arenas.At(m).Size-size {
+			return nil, nil, fmt.Errorf("%q does not lie within the arena of %q", b.Name, p.Label())
+		}
+		if b.Role == State {
+			state = append(state, b)
+		} else {
+			scratch = append(scratch, b)
+		}
+	}
+	return state, scratch, nil
+}
+
+// closeStateHoles slides scratch down over the bytes that state gives up, as
+// far as alignment allows, and returns where the scratch then ends.
+func closeStateHoles(state, scratch []*Buffer) (end int64) {
+	align := int64(1)
+	for _, b := range scratch {
+		align = max(align, b.Align)
+	}
+	state = slices.DeleteFunc(slices.Clone(state), func(b *Buffer) bool { return b.Size == 0 })
+	slices.SortFunc(state, func(a, b *Buffer) int { return cmp.Compare(a.Offsets[0], b.Offsets[0]) })
+	// A hole ends at top; whatever lies above it slides down by shift.
+	type hole struct{ top, shift int64 }
+	holes := []hole{{}}
+	for i := 0; i < len(state); {
+		bottom := state[i].Offsets[0]
+		top := bottom + state[i].occupied()
+		for i++; i < len(state) && state[i].Offsets[0] == top; i++ {
+			top += state[i].occupied()
+		}
+		holes = append(holes, hole{top, holes[len(holes)-1].shift + (top-bottom)&^(align-1)})
+	}
+	for _, b := range scratch {
+		b.Offsets = slices.Clone(b.Offsets)
+		for slot, offset := range b.Offsets {
+			above := sort.Search(len(holes), func(i int) bool { return holes[i].top > offset })
+			b.Offsets[slot] -= holes[above-1].shift
+			end = max(end, b.Offsets[slot]+b.occupied())
+		}
+	}
+	return end
+}
+
+func (p *Plan) rebaseViews() {
+	offsets := map[string][]int64{}
+	for _, b := range p.Buffers {
+		offsets[b.Name] = b.Offsets
+	}
+	for i := range p.Buffers {
+		if b := &p.Buffers[i]; b.View != "" {
+			b.Offsets = slices.Clone(offsets[b.View])
+			for slot := range b.Offsets {
+				b.Offsets[slot] += b.ViewOffset
+			}
+		}
+	}
+}
+
+func (b *Buffer) block() req.Block { return req.Block{Size: b.Size, Align: max(b.Align, 1)} }
+
+// occupied is the rounded size of a buffer that roots has accepted.
+func (b *Buffer) occupied() int64 {
+	size, _ := req.AlignUp(b.Size, b.block().Align)
+	return size
+}

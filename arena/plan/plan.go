@@ -1,0 +1,220 @@
+// Package plan is the plan file as plain data: the launch order, the waits, and
+// the offset of every buffer. A plan holds enough to be verified, compared and
+// run without its pipeline. Reading a plan does not prove it safe; package
+// verify does.
+package plan
+
+import "github.com/wsplan/wsplan/arena/req"
+
+// Format is the version of the plan file that this package writes.
+const Format = 1
+
+// HostStream names the CPU thread that launches every stage.
+const HostStream = "host"
+
+// Plan is the layout and schedule of one pipeline, or the result of [Merge].
+// Treat a plan as read-only once it has been verified.
+type Plan struct {
+	Format  int    `json:"format"`
+	Name    string `json:"name"`
+	Profile string `json:"profile,omitempty"`
+	// Frames is the number of frames in flight. In a merged plan it is the most of any member.
+	Frames int   `json:"frames"`
+	Order  Order `json:"order,omitempty"`
+	// OrderProved says that no launch order has a smaller device arena.
+	OrderProved bool `json:"order_proved,omitempty"`
+	Sync        Sync `json:"sync,omitempty"`
+	// NoReuse marks a debugging plan in which nothing shares bytes.
+	NoReuse bool                 `json:"no_reuse,omitempty"`
+	Budget  Budget               `json:"budget,omitzero"`
+	Params  []Param              `json:"params,omitempty"`
+	Arenas  req.PerMemory[Arena] `json:"arenas"`
+	// Stages is the launch order.
+	Stages []Stage `json:"stages"`
+	// Buffers holds roots, views and workspaces.
+	Buffers []Buffer `json:"buffers"`
+	// Plans holds the members of a merged plan, which has no stages or buffers of
+	// its own. Each member is a whole plan whose Arenas are the merged ones.
+	Plans []*Plan `json:"plans,omitempty"`
+}
+
+// Members returns the members of a merged plan, or else the plan itself.
+func (p *Plan) Members() []*Plan {
+	if len(p.Plans) > 0 {
+		return p.Plans
+	}
+	return []*Plan{p}
+}
+
+// Label is "name" or "name.profile". It is unique among a merged plan's members.
+func (p *Plan) Label() string {
+	if p.Profile == "" {
+		return p.Name
+	}
+	return p.Name + "." + p.Profile
+}
+
+// Order says who chooses the launch order.
+type Order string
+
+// The launch orders.
+const (
+	Listed Order = "listed" // as the pipeline lists its stages
+	Auto   Order = "auto"   // the order with the smallest arena
+)
+
+// Sync says which waits the planner may add.
+type Sync string
+
+// The policies for waits.
+const (
+	SyncMinimal Sync = "minimal" // only those that the data and After need
+	SyncReady   Sync = "ready"   // also host waits that let pinned workspace be reused
+	SyncBudget  Sync = "budget"  // also as few more as it takes to meet the budget
+)
+
+// Budget holds limits in bytes on arenas plus externals. Nil is no limit.
+type Budget struct {
+	Device *int64 `json:"device,omitempty"`
+	Pinned *int64 `json:"pinned,omitempty"`
+	Host   *int64 `json:"host,omitempty"`
+	Total  *int64 `json:"total,omitempty"`
+}
+
+// Of returns the limit on one memory.
+func (b Budget) Of(m req.Memory) *int64 {
+	limits := req.PerMemory[*int64]{Device: b.Device, Pinned: b.Pinned, Host: b.Host}
+	return *limits.At(m)
+}
+
+// Param records the exact value that a pipeline's param had.
+type Param struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+	// From lists the params that this one is computed from.
+	From []string `json:"from,omitempty"`
+}
+
+// Arena is the one allocation of a memory. A Size of 0 allocates nothing.
+type Arena struct {
+	Size  int64 `json:"size"`
+	Align int64 `json:"align"`
+	// LowerBound is a size that no layout with this order and these waits goes below.
+	LowerBound int64 `json:"lower_bound"`
+	// Optimal is true only when Size is proved the smallest.
+	Optimal bool `json:"optimal"`
+}
+
+// Stage is one launch.
+type Stage struct {
+	Name   string   `json:"name"`
+	Op     string   `json:"op,omitempty"`
+	Stream string   `json:"stream"`
+	Reads  []string `json:"reads,omitempty"`
+	Writes []string `json:"writes,omitempty"`
+	// Clears lists the buffers that are zeroed after the waits and before the
+	// stage's work: in its stream, or by the CPU for host memory or a host stage.
+	Clears []string `json:"clears,omitempty"`
+	After  []string `json:"after,omitempty"`
+	// InPlace lists the pipeline's offers, taken or not; see [Buffer.InPlaceOf].
+	InPlace []Offer `json:"inplace,omitempty"`
+	Waits   []Wait  `json:"waits,omitempty"`
+}
+
+// Offer says that a stage works correctly if Out starts at In's address.
+type Offer struct {
+	Out string `json:"out"`
+	In  string `json:"in"`
+}
+
+// Wait holds a stage back until the stage For, of Back frames ago, is done.
+// A wait that reaches before frame 0 is skipped.
+type Wait struct {
+	For  string `json:"for"`
+	By   Waiter `json:"by"`
+	Back int    `json:"back,omitempty"`
+	// Added names the policy that added the wait to save memory; it is empty
+	// where the data or After needs the wait.
+	Added Sync `json:"added,omitempty"`
+	// Saves is how much the arenas would grow without a wait added for the budget.
+	Saves int64 `json:"saves,omitempty"`
+}
+
+// Waiter says who waits.
+type Waiter string
+
+// The waiters.
+const (
+	ByStream Waiter = "stream" // the stage's stream, before the stage starts
+	ByHost   Waiter = "host"   // the launching thread, before it launches the stage
+)
+
+// Role says how long a buffer lives.
+type Role string
+
+// The roles. The zero Role is Temp.
+const (
+	Temp     Role = ""         // from its first write to its last use
+	Input    Role = "input"    // filled by the caller as the frame begins
+	Output   Role = "output"   // until the frame ends
+	State    Role = "state"    // one copy that outlives frames
+	External Role = "external" // the caller's own memory; never placed
+)
+
+// String returns the role as a pipeline file spells it.
+func (r Role) String() string {
+	if r == Temp {
+		return "temp"
+	}
+	return string(r)
+}
+
+// Buffer is a root buffer, a view of one, or a stage's workspace in one memory.
+type Buffer struct {
+	Name string `json:"name"`
+	// WorkspaceOf names the stage that owns a workspace; see [WorkspaceName].
+	WorkspaceOf string     `json:"workspace_of,omitempty"`
+	Memory      req.Memory `json:"memory"`
+	// Size is as asked. A root occupies Size rounded up to Align.
+	Size  int64 `json:"size"`
+	Align int64 `json:"align,omitempty"`
+	// Offsets has one entry, or one for each frame in flight: frame n uses
+	// Offsets[n%len(Offsets)]. A view's are absolute. Externals and their views have none.
+	Offsets []int64 `json:"offsets,omitempty"`
+	// Role of a view is Temp or Output; its root's role decides the rest.
+	Role Role `json:"role,omitempty"`
+	// Clear zeroes the buffer at the stage that lists it in Clears or, for state
+	// and its views, once as the arena opens.
+	Clear bool `json:"clear,omitempty"`
+	// View names the root (never another view) that this is ViewOffset bytes into.
+	View       string `json:"view,omitempty"`
+	ViewOffset int64  `json:"view_offset,omitempty"`
+	// InPlaceOf names the root at whose address this root starts, by a taken offer.
+	InPlaceOf string `json:"inplace_of,omitempty"`
+	Layout
+	// Parts are the named pieces of a workspace.
+	Parts []Part `json:"parts,omitempty"`
+	// Params lists the params that the size is computed from.
+	Params []string `json:"params,omitempty"`
+}
+
+// Layout describes the elements of a buffer that was given a shape.
+type Layout struct {
+	// DType is a canonical name such as "f32", or a record's size in bytes.
+	DType string  `json:"dtype,omitempty"`
+	Shape []int64 `json:"shape,omitempty"`
+	// RowBytes is the padded length of the last dimension, where a pitch was given.
+	RowBytes int64 `json:"row_bytes,omitempty"`
+}
+
+// Part is a named piece of a workspace, Offset bytes into it.
+type Part struct {
+	Name   string `json:"name"`
+	Size   int64  `json:"size"`
+	Align  int64  `json:"align"`
+	Offset int64  `json:"offset"`
+	Layout
+}
+
+// WorkspaceName is the name of the [Buffer] that is a stage's workspace in m.
+func WorkspaceName(stage string, m req.Memory) string { return stage + ":" + m.String() }

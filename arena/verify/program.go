@@ -1,0 +1,221 @@
+package verify
+
+import (
+	"slices"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
+)
+
+// program is a plan with its names resolved.
+type program struct {
+	*plan.Plan
+	streams int // the host's is stream 0
+	stages  []stage
+	roots   []*root
+	rootOf  map[string]*root // by the name of a root or a view
+	byName  map[string]*plan.Buffer
+}
+
+type stage struct {
+	stream int
+	waits  []wait
+	after  []int
+}
+
+type wait struct {
+	stage, back int
+	byHost      bool
+}
+
+// root is a buffer that owns bytes, with every use of it or its views in launch order.
+type root struct {
+	*plan.Buffer
+	uses       []use
+	toFrameEnd bool
+}
+
+type use struct {
+	stage int
+	named *plan.Buffer
+	kind  useKind
+}
+
+// useKind is in the order in which one stage does them.
+type useKind uint8
+
+const (
+	clears useKind = iota
+	reads
+	writes
+)
+
+func (k useKind) String() string { return [...]string{"clears", "reads", "writes"}[k] }
+
+func resolve(p *plan.Plan) (*program, error) {
+	if p.Format != plan.Format {
+		return nil, malformed("format is %d, not %d", p.Format, plan.Format)
+	}
+	prog := &program{Plan: p, stages: make([]stage, len(p.Stages))}
+	streams := map[string]int{plan.HostStream: 0}
+	index := make(map[string]int, len(p.Stages))
+	for i, s := range p.Stages {
+		if _, twice := index[s.Name]; twice || s.Name == "" || s.Stream == "" {
+			return nil, malformed("stage %q needs a name of its own and a stream", s.Name)
+		}
+		index[s.Name] = i
+		if _, known := streams[s.Stream]; !known {
+			streams[s.Stream] = len(streams)
+		}
+		prog.stages[i].stream = streams[s.Stream]
+	}
+	prog.streams = len(streams)
+	if err := plan.CheckScale(len(p.Stages), len(streams)-1, p.Frames); err != nil {
+		return nil, malformed("%w", err)
+	}
+	if err := prog.resolveBuffers(index); err != nil {
+		return nil, err
+	}
+	for i := range p.Stages {
+		if err := prog.resolveUses(i); err != nil {
+			return nil, err
+		}
+		if err := prog.resolveWaits(i, index); err != nil {
+			return nil, err
+		}
+	}
+	return prog, prog.checkClears()
+}
+
+func (p *program) resolveBuffers(stageIndex map[string]int) error {
+	p.rootOf = make(map[string]*root, len(p.Buffers))
+	p.byName = make(map[string]*plan.Buffer, len(p.Buffers))
+	for i := range p.Buffers {
+		b := &p.Buffers[i]
+		switch {
+		case b.Name == "" || p.byName[b.Name] != nil:
+			return malformed("buffer %q needs a name of its own", b.Name)
+		case b.Memory > req.Host || b.Size < 0 || !isAlignment(b.Align):
+			return malformed("buffer %q has an impossible memory, size or alignment", b.Name)
+		case !slices.Contains([]plan.Role{plan.Temp, plan.Input, plan.Output, plan.State, plan.External}, b.Role):
+			return malformed("buffer %q has the unknown role %q", b.Name, string(b.Role))
+		case b.WorkspaceOf == "" && len(b.Parts) > 0:
+			return malformed("buffer %q has parts but is no workspace", b.Name)
+		}
+		p.byName[b.Name] = b
+		if b.View != "" {
+			continue
+		}
+		r := &root{Buffer: b, toFrameEnd: b.Role == plan.Output}
+		p.roots, p.rootOf[b.Name] = append(p.roots, r), r
+		if b.WorkspaceOf == "" {
+			continue
+		}
+		owner, known := stageIndex[b.WorkspaceOf]
+		if !known || b.Name != plan.WorkspaceName(b.WorkspaceOf, b.Memory) || b.Role != plan.Temp || b.Clear {
+			return malformed("%q is not the plain %s workspace of a stage %q", b.Name, b.Memory, b.WorkspaceOf)
+		}
+		if err := p.addUse(r, use{owner, b, writes}); err != nil {
+			return err
+		}
+	}
+	for i := range p.Buffers {
+		b := &p.Buffers[i]
+		if b.View == "" {
+			continue
+		}
+		r := p.rootOf[b.View]
+		if r == nil || r.Name != b.View || r.WorkspaceOf != "" || r.Memory != b.Memory {
+			return malformed("view %q is of %q, which is no %s root buffer", b.Name, b.View, b.Memory)
+		}
+		if b.WorkspaceOf != "" || b.InPlaceOf != "" || b.Role != plan.Temp && b.Role != plan.Output {
+			return malformed("view %q has a field that only a root may have", b.Name)
+		}
+		p.rootOf[b.Name] = r
+		r.toFrameEnd = r.toFrameEnd || b.Role == plan.Output
+	}
+	return nil
+}
+
+func (p *program) resolveUses(i int) error {
+	s := &p.Stages[i]
+	for kind, names := range [...][]string{clears: s.Clears, reads: s.Reads, writes: s.Writes} {
+		for _, name := range names {
+			r := p.rootOf[name]
+			if r == nil || r.WorkspaceOf != "" {
+				return malformed("stage %q %s %q, which is not a buffer of the plan", s.Name, useKind(kind), name)
+			}
+			if err := p.addUse(r, use{i, p.byName[name], useKind(kind)}); err != nil {
+				return err
+			}
+		}
+	}
+	for _, offer := range s.InPlace {
+		if !slices.Contains(s.Writes, offer.Out) || !slices.Contains(s.Reads, offer.In) {
+			return malformed("stage %q offers to write %q over %q, but does not use both", s.Name, offer.Out, offer.In)
+		}
+	}
+	return nil
+}
+
+func (p *program) addUse(r *root, u use) error {
+	if r.Memory == req.Device && p.stages[u.stage].stream == 0 {
+		name := p.Stages[u.stage].Name
+		return unsafe(name, u.named.Name, "host stage %q touches %q, which is device memory", name, u.named.Name)
+	}
+	r.uses = append(r.uses, u)
+	return nil
+}
+
+func (p *program) resolveWaits(i int, index map[string]int) error {
+	s, resolved := &p.Stages[i], &p.stages[i]
+	for _, w := range s.Waits {
+		target, known := index[w.For]
+		switch {
+		case !known:
+			return malformed("stage %q waits for %q, which is not a stage of the plan", s.Name, w.For)
+		case w.Back < 0 || w.Back > plan.MaxFrames || w.By != plan.ByHost && w.By != plan.ByStream:
+			return malformed("stage %q has a wait by %q, %d frames back", s.Name, w.By, w.Back)
+		case w.By == plan.ByStream && resolved.stream == 0:
+			return unsafe(s.Name, w.For, "host stage %q has no stream with which to wait for %q", s.Name, w.For)
+		case w.Back == 0 && target >= i:
+			return unsafe(s.Name, w.For, "stage %q waits for %q, which is not launched before it", s.Name, w.For)
+		}
+		resolved.waits = append(resolved.waits, wait{target, w.Back, w.By == plan.ByHost})
+	}
+	for _, name := range s.After {
+		target, known := index[name]
+		if !known {
+			return malformed("stage %q comes after %q, which is not a stage of the plan", s.Name, name)
+		}
+		resolved.after = append(resolved.after, target)
+	}
+	return nil
+}
+
+// checkClears holds the stages' clears to the buffers that ask for them.
+func (p *program) checkClears() error {
+	times := map[string]int{}
+	for _, s := range p.Stages {
+		for _, name := range s.Clears {
+			times[name]++
+		}
+	}
+	for i := range p.Buffers {
+		b, want := &p.Buffers[i], 0
+		role := p.rootOf[b.Name].Role
+		if b.Clear && (role == plan.Input || role == plan.External) {
+			return malformed("%s %q cannot be cleared", role, b.Name)
+		}
+		if b.Clear && role != plan.State {
+			want = 1
+		}
+		if times[b.Name] != want {
+			return unsafe(b.Name, "", "%q is cleared by %d stages, not %d", b.Name, times[b.Name], want)
+		}
+	}
+	return nil
+}
+
+// isAlignment accepts a power of two within the limit, or 0 for none stated.
+func isAlignment(n int64) bool { return n >= 0 && n <= plan.MaxAlign && n&(n-1) == 0 }
