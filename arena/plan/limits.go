@@ -4,7 +4,7 @@ import "fmt"
 
 // Limits on one plan. They keep planning and verifying within bounded time and memory.
 const (
-	MaxStages  = 1_000_000
+	MaxStages  = 250_000
 	MaxStreams = 1024
 	MaxFrames  = 32
 	MaxAlign   = 1 << 30

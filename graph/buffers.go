@@ -1,0 +1,164 @@
+package graph
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/graph/diag"
+	"github.com/wsplan/wsplan/graph/internal/spell"
+)
+
+// declared is what the builder knows of a buffer beyond its entry in the outline.
+type declared struct {
+	root, parent int   // a root is its own root, and has the parent -1
+	sound        bool  // its bytes are known; no mistake stands in the way
+	excused      bool  // a misspelt name probably meant this buffer
+	uses         []use // of a root and its views, in the order listed
+	lastUse      use   // under this name, to skip a name that a list repeats
+}
+
+func (b *builder) buffers() {
+	count := len(b.spec.Buffers)
+	b.bufferIndex = make(map[string]int, count)
+	b.declared = make([]declared, count)
+	b.outline.Buffers = make([]plan.Buffer, 0, count)
+	for i := range b.spec.Buffers {
+		buffer := &b.spec.Buffers[i]
+		src, align := buffer.Source, b.align
+		if buffer.View != "" {
+			align = 1
+		}
+		m, sound := b.measure("buffer", buffer.Name, buffer.Extent, align)
+		if first, twice := b.bufferIndex[buffer.Name]; twice {
+			b.mistakes.Add(src.Pos, fmt.Sprintf("there are two buffers called %q", buffer.Name), diag.Note{Pos: b.bufferPos[first], Text: "the first is here"})
+			sound = false
+		} else if b.checkName("buffer", buffer.Name, src.Pos) {
+			b.bufferIndex[buffer.Name] = i
+		}
+		switch {
+		case buffer.Memory > req.Host:
+			b.errorf(src.Key("memory"), "buffer %q has the unknown memory %v", buffer.Name, buffer.Memory)
+		case !slices.Contains([]plan.Role{plan.Temp, plan.Input, plan.Output, plan.State, plan.External}, buffer.Role):
+			b.errorf(src.Key("role"), "buffer %q has the unknown role %q", buffer.Name, string(buffer.Role))
+		case buffer.View == "" && buffer.Offset != 0:
+			b.errorf(src.Key("offset"), "buffer %q has an offset but is not a view", buffer.Name)
+		}
+		b.declared[i] = declared{root: i, parent: -1, sound: sound}
+		b.addBuffer(plan.Buffer{
+			Name: buffer.Name, Memory: buffer.Memory, Size: m.size, Align: m.align, Role: buffer.Role, Clear: buffer.Clear, Layout: m.layout,
+		}, buffer.Extent)
+	}
+	b.views()
+	for i, buffer := range b.outline.Buffers {
+		if role := b.rootOf(i).Role; buffer.Clear && (role == plan.Input || role == plan.External) {
+			b.errorf(b.spec.Buffers[i].Source.Key("clear"), "%q cannot be cleared: the caller fills an %s", buffer.Name, role)
+		}
+	}
+}
+
+func (b *builder) addBuffer(buffer plan.Buffer, from Extent) {
+	buffer.Params = slices.Compact(slices.Sorted(slices.Values(from.Params)))
+	b.outline.Buffers = append(b.outline.Buffers, buffer)
+	b.bufferPos, b.formulas = append(b.bufferPos, from.Source.Pos), append(b.formulas, from.Formula)
+}
+
+func (b *builder) rootOf(buffer int) *plan.Buffer { return &b.outline.Buffers[b.declared[buffer].root] }
+
+// maxHints bounds the time spent on looking for near names in a large, broken pipeline.
+const maxHints = 25
+
+// unknownName reports a name that is not in known, and returns the nearest one's index, or -1.
+func (b *builder) unknownName(pos diag.Pos, text, name string, known map[string]int, places []diag.Pos) int {
+	if len(b.mistakes)*len(known) < maxHints*100_000 {
+		if nearest, ok := spell.Nearest(name, maps.Keys(known)); ok {
+			b.mistakes.Add(pos, text, diag.Note{Pos: places[known[nearest]], Text: fmt.Sprintf("did you mean %q?", nearest)})
+			return known[nearest]
+		}
+	}
+	b.mistakes.Add(pos, text)
+	return -1
+}
+
+// views resolves each view after its parent, without recursion: chains can be long.
+func (b *builder) views() {
+	const open, done = 1, 2
+	state := make([]uint8, len(b.declared))
+	var chain []int
+	for first := range b.spec.Buffers {
+		chain = chain[:0]
+		for i := first; state[i] == 0 && b.spec.Buffers[i].View != ""; {
+			view := &b.spec.Buffers[i]
+			state[i], chain = open, append(chain, i)
+			parent, known := b.bufferIndex[view.View]
+			if !known {
+				text := fmt.Sprintf("%q is a view of %q, which is not a buffer", view.Name, view.View)
+				if meant := b.unknownName(view.Source.Key("view"), text, view.View, b.bufferIndex, b.bufferPos); meant >= 0 {
+					b.declared[meant].excused = true
+				}
+			} else if state[parent] == open {
+				b.errorf(view.Source.Key("view"), "%q is a view of %q, and so of itself", view.Name, view.View)
+			} else {
+				b.declared[i].parent, i = parent, parent
+			}
+		}
+		for _, i := range slices.Backward(chain) {
+			state[i] = done
+			b.resolveView(i)
+		}
+	}
+}
+
+func (b *builder) resolveView(i int) {
+	spec, d, view := &b.spec.Buffers[i], &b.declared[i], &b.outline.Buffers[i]
+	if d.parent < 0 {
+		d.sound = false
+		return
+	}
+	d.root = b.declared[d.parent].root
+	d.sound = d.sound && b.declared[d.parent].sound
+	parent, root, src := &b.outline.Buffers[d.parent], b.rootOf(i), spec.Source
+	view.View, view.Memory = root.Name, root.Memory
+	if stated := spec.Memory != req.Device || src.Key("memory") != src.Pos; stated && spec.Memory != root.Memory {
+		b.errorf(src.Key("memory"), "view %q is in %s memory, but %q is in %s memory", view.Name, spec.Memory, root.Name, root.Memory)
+	}
+	switch {
+	case view.Role == plan.Temp || view.Role == plan.Output:
+	case view.Role == root.Role:
+		view.Role = plan.Temp
+	default:
+		b.errorf(src.Key("role"), "view %q cannot have the role %s; give that role to %q", view.Name, view.Role, root.Name)
+	}
+	if !d.sound {
+		return
+	}
+	if spec.Offset < 0 || spec.Offset > parent.Size-view.Size {
+		b.errorf(src.Key("offset"), "view %q takes %d bytes from offset %d, but %q has only %d", view.Name, view.Size, spec.Offset, parent.Name, parent.Size)
+		d.sound = false
+		return
+	}
+	view.ViewOffset = parent.ViewOffset + spec.Offset
+	if view.ViewOffset%view.Align != 0 {
+		b.errorf(src.Key("offset"), "view %q starts %d bytes into %q, which is not a multiple of its alignment %d", view.Name, view.ViewOffset, root.Name, view.Align)
+	}
+	root.Align = max(root.Align, view.Align)
+}
+
+// dropUnused leaves out temps that nothing uses, with their views.
+func (b *builder) dropUnused() {
+	kept := 0
+	unused := func(i int) bool {
+		return i < len(b.declared) && len(b.declared[b.declared[i].root].uses) == 0 && b.spec.Buffers[b.declared[i].root].Role == plan.Temp
+	}
+	for i, buffer := range b.outline.Buffers {
+		if !unused(i) {
+			b.outline.Buffers[kept], b.bufferPos[kept], b.formulas[kept] = buffer, b.bufferPos[i], b.formulas[i]
+			kept++
+		} else if buffer.View == "" {
+			b.warnings.Add(b.bufferPos[i], fmt.Sprintf("warning: no stage uses %q, so it is left out of the plan", buffer.Name))
+		}
+	}
+	b.outline.Buffers = b.outline.Buffers[:kept]
+}

@@ -1,0 +1,203 @@
+// Package graph is the operator graph: stages, the buffers they use, and the
+// dependencies that follow. [New] builds one from Go values; package pipeline
+// builds one from YAML.
+package graph
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/graph/diag"
+)
+
+const (
+	defaultAlign  = 256
+	defaultStream = "main"
+	maxNameBytes  = 4096
+)
+
+// Graph is a checked pipeline. It does not change, and is safe to share.
+// Its stages are numbered in the listed launch order.
+type Graph struct {
+	outline      plan.Plan
+	dependencies [][]Dependency
+	warnings     diag.List
+
+	budgetPos          diag.Pos
+	paramPos, stagePos []diag.Pos
+	bufferPos          []diag.Pos
+	formulas           []string
+}
+
+// Dependency says that a stage needs another to be done first.
+type Dependency struct {
+	Stage int
+	// Back is 1 where the other stage is the previous frame's, and otherwise 0.
+	Back int
+	// AtLaunch says that the other must be done before this stage is launched,
+	// since the CPU touches the data, and not merely before it starts.
+	AtLaunch bool
+}
+
+// New checks spec and finds its dependencies. Its error is a [diag.List] of every mistake.
+func New(spec Spec) (*Graph, error) {
+	b := &builder{Graph: &Graph{}, spec: spec}
+	b.settings()
+	b.buffers()
+	b.stages()
+	b.dataFlow()
+	order := b.listedOrder()
+	b.checkScale()
+	if len(b.mistakes) > 0 {
+		return nil, b.mistakes.Sorted()
+	}
+	b.dropUnused()
+	b.renumber(order)
+	b.warnings = b.warnings.Sorted()
+	return b.Graph, nil
+}
+
+// Outline returns the graph as a plan that has no waits, offsets or arenas yet.
+// The caller owns the plan and its Stages and Buffers, but not the slices within those.
+func (g *Graph) Outline() *plan.Plan {
+	outline := g.outline
+	outline.Stages, outline.Buffers = slices.Clone(outline.Stages), slices.Clone(outline.Buffers)
+	return &outline
+}
+
+// Dependencies returns what the data and After make a stage wait for. The caller must not change it.
+func (g *Graph) Dependencies(stage int) []Dependency {
+	if stage < 0 || stage >= len(g.dependencies) {
+		return nil
+	}
+	return g.dependencies[stage]
+}
+
+// Warnings returns what is legal but may not be what was meant.
+func (g *Graph) Warnings() diag.List { return slices.Clone(g.warnings) }
+
+// BudgetPos returns where the budget is declared.
+func (g *Graph) BudgetPos() diag.Pos { return g.budgetPos }
+
+// ParamPos returns where a param is given its value.
+func (g *Graph) ParamPos(name string) diag.Pos {
+	return at(g.paramPos, slices.IndexFunc(g.outline.Params, func(p plan.Param) bool { return p.Name == name }))
+}
+
+// StagePos returns where a stage is declared.
+func (g *Graph) StagePos(name string) diag.Pos {
+	return at(g.stagePos, slices.IndexFunc(g.outline.Stages, func(s plan.Stage) bool { return s.Name == name }))
+}
+
+// BufferPos returns where a buffer or workspace is declared.
+func (g *Graph) BufferPos(name string) diag.Pos { return at(g.bufferPos, g.findBuffer(name)) }
+
+// Formula returns the size of a buffer or workspace as it was written, if known.
+func (g *Graph) Formula(name string) string { return at(g.formulas, g.findBuffer(name)) }
+
+func (g *Graph) findBuffer(name string) int {
+	return slices.IndexFunc(g.outline.Buffers, func(b plan.Buffer) bool { return b.Name == name })
+}
+
+func at[T any](list []T, i int) (item T) {
+	if i >= 0 {
+		item = list[i]
+	}
+	return item
+}
+
+// builder turns a Spec into a Graph, and keeps going past mistakes to find them all.
+// Until renumber, stages are numbered as the Spec lists them.
+type builder struct {
+	*Graph
+	spec     Spec
+	mistakes diag.List
+	align    int64
+
+	bufferIndex, stageIndex map[string]int
+	declared                []declared // one for each of spec.Buffers
+}
+
+func (b *builder) errorf(pos diag.Pos, format string, args ...any) {
+	b.mistakes.Add(pos, fmt.Sprintf(format, args...))
+}
+
+func (b *builder) settings() {
+	spec, src := &b.spec, b.spec.Source
+	b.outline = plan.Plan{
+		Format: plan.Format, Name: cmp.Or(spec.Name, "pipeline"), Profile: spec.Profile, Frames: cmp.Or(spec.Frames, 1),
+		Order: cmp.Or(spec.Order, plan.Listed), Sync: cmp.Or(spec.Sync, plan.SyncReady), Budget: spec.Budget,
+	}
+	b.budgetPos = src.Key("budget")
+	b.checkName("pipeline", b.outline.Label(), src.Key("name"))
+	b.align = cmp.Or(spec.Align, defaultAlign)
+	if err := checkAlign(b.align); err != nil {
+		b.errorf(src.Key("align"), "%v", err)
+		b.align = defaultAlign
+	}
+	if err := plan.CheckScale(0, 0, b.outline.Frames); err != nil {
+		b.errorf(src.Key("frames"), "%v", err)
+		b.outline.Frames = 1
+	}
+	if o := b.outline.Order; o != plan.Listed && o != plan.Auto {
+		b.errorf(src.Key("order"), "unknown order %q; use listed or auto", o)
+	}
+	limits := []*int64{spec.Budget.Device, spec.Budget.Pinned, spec.Budget.Host, spec.Budget.Total}
+	if slices.ContainsFunc(limits, func(limit *int64) bool { return limit != nil && *limit < 0 }) {
+		b.errorf(b.budgetPos, "a budget is negative")
+	}
+	switch b.outline.Sync {
+	case plan.SyncMinimal, plan.SyncReady:
+	case plan.SyncBudget:
+		if spec.Budget == (plan.Budget{}) && !src.Faulty {
+			b.errorf(src.Key("sync"), "sync is budget, but the pipeline has no budget")
+		}
+	default:
+		b.errorf(src.Key("sync"), "unknown sync %q; use minimal, ready or budget", spec.Sync)
+	}
+	for _, p := range spec.Params {
+		b.outline.Params, b.paramPos = append(b.outline.Params, p.Param), append(b.paramPos, p.Pos)
+	}
+}
+
+func (b *builder) checkName(kind, name string, pos diag.Pos) bool {
+	switch {
+	case name == "":
+		b.errorf(pos, "a %s needs a name", kind)
+	case len(name) > maxNameBytes:
+		b.errorf(pos, "the name of a %s is %d bytes long; the limit is %d", kind, len(name), maxNameBytes)
+	case !utf8.ValidString(name):
+		b.errorf(pos, "%s %q is not valid UTF-8", kind, name)
+	default:
+		return true
+	}
+	return false
+}
+
+// checkScale also keeps the sum of all sizes within 63 bits, so that no later sum can overflow.
+func (b *builder) checkScale() {
+	streams := map[string]bool{plan.HostStream: true}
+	for _, s := range b.outline.Stages {
+		streams[s.Stream] = true
+	}
+	if err := plan.CheckScale(len(b.outline.Stages), len(streams)-1, b.outline.Frames); err != nil {
+		b.errorf(b.spec.Source.Key("stages"), "%v", err)
+	}
+	room := int64(math.MaxInt64) / int64(b.outline.Frames)
+	for i, buffer := range b.outline.Buffers {
+		if buffer.View != "" {
+			continue
+		}
+		// Twice the alignment covers rounding the buffer, padding before it and rounding the arena.
+		if room -= 2 * buffer.Align; buffer.Size > room {
+			b.errorf(b.bufferPos[i], "with %q, the total of all buffers is too large: %v", buffer.Name, req.ErrOverflow)
+			return
+		}
+		room -= buffer.Size
+	}
+}

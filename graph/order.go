@@ -1,0 +1,114 @@
+package graph
+
+import (
+	"container/heap"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	"gonum.org/v1/gonum/graph/path"
+	"gonum.org/v1/gonum/graph/topo"
+
+	"github.com/wsplan/wsplan/graph/diag"
+)
+
+// listedOrder returns the stages as listed, each held back until its
+// dependencies are launched. It returns nil if none is held back.
+func (b *builder) listedOrder() (order []int) {
+	inOrder := true
+	for stage, list := range b.dependencies {
+		inOrder = inOrder && !slices.ContainsFunc(list, func(d Dependency) bool { return d.Back == 0 && d.Stage > stage })
+	}
+	if inOrder {
+		return nil
+	}
+	dag := b.newDirected()
+	_, err := topo.SortStabilized(dag, nil)
+	if cycles, ok := errors.AsType[topo.Unorderable](err); ok {
+		for _, members := range cycles[:min(len(cycles), maxHints)] {
+			b.reportCycle(dag, int(members[0].ID()))
+		}
+		return nil
+	}
+	ready, missing := &stageHeap{}, make([]int, len(dag.before))
+	for stage, before := range dag.before {
+		if missing[stage] = len(before); len(before) == 0 {
+			ready.IntSlice = append(ready.IntSlice, stage)
+		}
+	}
+	furthest := -1
+	for ready.Len() > 0 {
+		stage := heap.Pop(ready).(int)
+		if stage < furthest {
+			b.warnings.Add(b.stagePos[stage], fmt.Sprintf("note: stage %q is held back until %q is launched",
+				b.outline.Stages[stage].Name, b.outline.Stages[order[len(order)-1]].Name))
+		}
+		order, furthest = append(order, stage), max(furthest, stage)
+		for _, next := range dag.after[stage] {
+			if missing[next]--; missing[next] == 0 {
+				heap.Push(ready, next)
+			}
+		}
+	}
+	return order
+}
+
+type stageHeap struct{ sort.IntSlice }
+
+func (h *stageHeap) Push(stage any) { h.IntSlice = append(h.IntSlice, stage.(int)) }
+func (h *stageHeap) Pop() any {
+	last := h.IntSlice[h.Len()-1]
+	h.IntSlice = h.IntSlice[:h.Len()-1]
+	return last
+}
+
+// reportCycle walks a shortest cycle through start.
+func (b *builder) reportCycle(dag *directed, start int) {
+	const maxWalk = 20
+	routes := path.DijkstraFrom(dag.Node(int64(start)), dag)
+	closing := dag.before[start][0]
+	for _, stage := range dag.before[start] {
+		if routes.WeightTo(int64(stage)) < routes.WeightTo(int64(closing)) {
+			closing = stage
+		}
+	}
+	walk, _ := routes.To(int64(closing))
+	var names []string
+	var notes []diag.Note
+	for i, node := range walk[:min(len(walk), maxWalk)] {
+		stage, previous := node.(Node), walk[(i+len(walk)-1)%len(walk)].(Node)
+		names = append(names, stage.Name)
+		notes = append(notes, diag.Note{Pos: b.stagePos[stage.Index], Text: fmt.Sprintf("%q needs %q to be done", stage.Name, previous.Name)})
+	}
+	if len(walk) > maxWalk {
+		names = append(names, "...")
+	}
+	b.mistakes.Add(b.stagePos[start], "stages wait for each other in a cycle: "+strings.Join(append(names, names[0]), " -> "), notes...)
+}
+
+// renumber puts the stages in the given order.
+func (b *builder) renumber(order []int) {
+	if order == nil {
+		return
+	}
+	position := make([]int, len(order))
+	for i, stage := range order {
+		position[stage] = i
+	}
+	for _, list := range b.dependencies {
+		for i := range list {
+			list[i].Stage = position[list[i].Stage]
+		}
+	}
+	b.outline.Stages, b.stagePos, b.dependencies = permute(b.outline.Stages, order), permute(b.stagePos, order), permute(b.dependencies, order)
+}
+
+func permute[T any](list []T, order []int) []T {
+	permuted := make([]T, len(order))
+	for i, from := range order {
+		permuted[i] = list[from]
+	}
+	return permuted
+}

@@ -1,0 +1,173 @@
+package pipeline
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/big"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/graph/diag"
+)
+
+// stageOrGroup declares one entry of stages, once for each repetition whose condition holds.
+func (s *scope) stageOrGroup(n *yaml.Node) {
+	if isEmpty(n) {
+		return
+	}
+	what, keys, declare := "a stage", stageKeys, (*scope).stage
+	if n.Kind == yaml.MappingNode {
+		switch keys = s.keysFor(n); keys[0] {
+		case useKeys[0]:
+			what, declare = "a use", (*scope).use
+		case groupKeys[0]:
+			what, declare = "a group", (*scope).group
+		}
+	}
+	f := s.fields(n, what, keys)
+	if n.Kind != yaml.MappingNode {
+		return
+	}
+	s.repeat(s.entries(f.get("repeat"), "repeat"), func(inner *scope) {
+		if when := f.raw("when"); when != nil {
+			if holds := inner.number(when, "when", nil); holds == nil || holds.Sign() == 0 {
+				return
+			}
+		}
+		f.scope = inner
+		declare(inner, f)
+	})
+}
+
+// keysFor tells a use or a group from a stage by its keys.
+func (s *scope) keysFor(n *yaml.Node) []string {
+	var typed []string
+	for i := 0; i < len(n.Content); i += 2 {
+		if n.Content[i].Tag == "!!merge" {
+			typed = slices.AppendSeq(typed, keysOf(s.entries(n, "a stage")))
+		}
+		typed = append(typed, n.Content[i].Value)
+	}
+	has := func(key string) bool {
+		return slices.ContainsFunc(typed, func(t string) bool { return strings.EqualFold(t, key) })
+	}
+	switch {
+	case has("use") || has("bind"):
+		return useKeys
+	case has("stages") || has("buffers"):
+		return groupKeys
+	}
+	return stageKeys
+}
+
+// repeat calls body with every combination of the indices, the last changing fastest.
+func (s *scope) repeat(indices []entry, body func(*scope)) {
+	if len(indices) == 0 {
+		body(s)
+		return
+	}
+	e := indices[0]
+	if !s.checkIdentifier(e, "index") || !s.mayNest(e.name) {
+		return
+	}
+	if s.isNumber(e.key) {
+		s.errorf(s.pos(e.name), "index %q would hide a param or an outer index of that name", e.key)
+		return
+	}
+	count := s.whole(e.value, "repeat count", nil)
+	if count > plan.MaxStages/s.repetitions {
+		s.stop(s.pos(e.value), "%d repetitions here, times %d around it, pass the limit of %d", count, s.repetitions, plan.MaxStages)
+	}
+	for i := int64(0); i < count && s.spend(e.value, 4); i++ {
+		inner := *s
+		inner.indices = &index{e.key, new(big.Rat).SetInt64(i), s.indices}
+		inner.via = &diag.Note{Pos: s.pos(e.name), Text: fmt.Sprintf("in the repetition %s = %d", e.key, i)}
+		inner.repetitions, inner.depth = s.repetitions*count, s.depth+1
+		inner.repeat(indices[1:], body)
+	}
+}
+
+func (s *scope) mayNest(n *yaml.Node) bool {
+	if s.depth >= maxNesting {
+		s.stop(s.pos(n), "groups, repeats and uses are nested deeper than the limit of %d", maxNesting)
+	}
+	return !s.stopped
+}
+
+func (s *scope) group(f fields) {
+	if s.mayNest(f.node) {
+		inner := *s
+		inner.depth++
+		inner.body(f)
+	}
+}
+
+// use declares another file's buffers and stages, under a prefix. That file's
+// name, profiles, budget, frames, order and sync are for planning it alone.
+func (s *scope) use(f fields) {
+	file := s.open(f)
+	if file == nil || !s.mayNest(f.node) {
+		return
+	}
+	as := cmp.Or(s.interpolate(f.get("as"), "as"), stem(file.path))
+	inner := s.newScope(file, &diag.Note{Pos: s.pos(f.get("use")), Text: fmt.Sprintf("in the use of %s as %s", filepath.Base(file.path), as)})
+	inner.prefix, inner.files = s.prefix+as+".", append(slices.Clip(s.files), file.path)
+	inner.depth, inner.repetitions = s.depth+1, s.repetitions
+
+	body := inner.fileFields()
+	params := inner.declareParams(body.get("params"), false)
+	for _, e := range s.entries(f.get("params"), "params") {
+		inner.override(e.key, s.pos(e.name), e.value, s, true)
+	}
+	for _, p := range params {
+		p.compute()
+	}
+	inner.align = cmp.Or(inner.positive(body.get("align"), "align", nil), s.align)
+	first := len(s.spec.Buffers)
+	inner.body(body)
+	s.bind(f, inner.prefix, first)
+}
+
+// open returns the file that a use names, or nil after a mistake.
+func (s *scope) open(f fields) *File {
+	name, at := s.text(f.get("use"), "use"), s.pos(cmp.Or(f.get("use"), f.node))
+	if name == "" {
+		s.stop(at, "use needs the name of a pipeline file")
+		return nil
+	}
+	path := filepath.Clean(filepath.FromSlash(name))
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(s.file.path), path)
+	}
+	if first := slices.Index(s.files, path); first >= 0 {
+		s.stop(at, "files use each other in a cycle: %s -> %s", strings.Join(s.files[first:], " -> "), path)
+		return nil
+	}
+	if file := s.used[path]; file != nil {
+		return file
+	}
+	// Without the file, every later message would be about what it should have declared.
+	data, err := s.options.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		s.stop(at, "cannot use %s: there is no file %s", quote(name), path)
+	} else if err != nil {
+		s.stop(at, "cannot use %s: %v", quote(name), err)
+	}
+	if !s.spend(f.node, len(data)/4) {
+		return nil
+	}
+	root, mistake := parseDocument(path, data)
+	if mistake != nil {
+		mistake.Pos.Via = &diag.Note{Pos: at, Text: "in the use of " + name}
+		s.stop(mistake.Pos, "%s", mistake.Text)
+		return nil
+	}
+	s.used[path] = &File{path, root}
+	return s.used[path]
+}

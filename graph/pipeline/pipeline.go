@@ -1,0 +1,143 @@
+// Package pipeline reads pipeline files: YAML with params, profiles, exact
+// expressions and composition. Mistakes come back together, as a [diag.List].
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/wsplan/wsplan/graph"
+	"github.com/wsplan/wsplan/graph/diag"
+)
+
+// Limits on one pipeline, with all that it repeats and uses.
+const (
+	maxFileBytes = 32 << 20
+	maxBuffers   = 500_000
+	maxParams    = 10_000
+	maxNesting   = 32
+	// maxWork counts the entries walked and the text read, so that it bounds aliases and repeats alike.
+	maxWork = 16 << 20
+)
+
+// File is a pipeline file that is well-formed YAML, before its params have values.
+type File struct {
+	path string
+	root *yaml.Node
+}
+
+// Options choose among the graphs that a file describes.
+type Options struct {
+	// Profile names a set of overrides in the file.
+	Profile string
+	// Set overrides params, after the profile.
+	Set []Override
+	// ReadFile reads the files that `use` names. Nil reads them from disk.
+	ReadFile func(path string) ([]byte, error)
+}
+
+// Override gives a param another expression.
+type Override struct{ Param, Value string }
+
+// Load reads and parses the file at path.
+func Load(path string) (*File, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+}
+
+// Parse parses data. Path gives the default name, the place in messages, and
+// the folder in which used files are looked for.
+func Parse(path string, data []byte) (*File, error) {
+	root, mistake := parseDocument(path, data)
+	if mistake != nil {
+		return nil, diag.List{*mistake}
+	}
+	return &File{path, root}, nil
+}
+
+// Profiles returns the names of the file's profiles, in the order written.
+func (f *File) Profiles() (names []string) {
+	s := newLoader(context.Background(), Options{}).newScope(f, nil)
+	for _, profile := range s.entries(s.fields(f.root, "the pipeline", fileKeys).get("profiles"), "profiles") {
+		names = append(names, profile.key)
+	}
+	return names
+}
+
+// Graph gives the params their values, expands the groups and checks the result.
+func (f *File) Graph(ctx context.Context, options Options) (*graph.Graph, error) {
+	l := newLoader(ctx, options)
+	l.topFile(f)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if l.stopped {
+		return nil, l.mistakes.Sorted()
+	}
+	l.spec.Source.Faulty = len(l.mistakes) > 0
+	g, err := graph.New(l.spec)
+	if more, ok := errors.AsType[diag.List](err); ok {
+		l.mistakes = append(l.mistakes, more...)
+	}
+	if len(l.mistakes) > 0 {
+		return nil, l.mistakes.Sorted()
+	}
+	return g, nil
+}
+
+// loader holds what one call of Graph builds up, across all the files it uses.
+type loader struct {
+	ctx      context.Context
+	options  Options
+	spec     graph.Spec
+	mistakes diag.List
+	faults   int // counts also the mistakes that are echoes, and so not listed
+	work     int
+	stopped  bool // a limit is passed; nothing more is read or reported
+
+	expressions map[string]parsed
+	used        map[string]*File
+	bindings    []binding
+}
+
+func newLoader(ctx context.Context, options Options) *loader {
+	if options.ReadFile == nil {
+		options.ReadFile = readFile
+	}
+	return &loader{ctx: ctx, options: options, expressions: map[string]parsed{}, used: map[string]*File{}}
+}
+
+func (l *loader) errorf(pos diag.Pos, format string, args ...any) {
+	if l.faults++; !l.stopped {
+		l.mistakes.Add(pos, fmt.Sprintf(format, args...))
+	}
+}
+
+func (l *loader) stop(pos diag.Pos, format string, args ...any) {
+	l.errorf(pos, format, args...)
+	l.stopped = true
+}
+
+func stem(path string) string {
+	base := filepath.Base(path)
+	return strings.TrimSuffix(base, filepath.Ext(base))
+}

@@ -1,0 +1,83 @@
+package graph
+
+import (
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/graph/diag"
+)
+
+// Spec declares a pipeline. Its fields mean what the keys of a pipeline file
+// mean, and their zero values are the file's defaults.
+type Spec struct {
+	Name    string
+	Profile string
+	Frames  int
+	Order   plan.Order
+	Sync    plan.Sync
+	// Align is the default alignment of buffers, workspaces and parts; 0 means 256.
+	Align  int64
+	Budget plan.Budget
+	// Params are recorded in the plan so that a diff can name the cause of a change.
+	Params  []Param
+	Buffers []Buffer
+	Stages  []Stage
+	Source  diag.Source
+}
+
+// Param is a value that sizes were computed from.
+type Param struct {
+	plan.Param
+	Pos diag.Pos
+}
+
+// Extent gives a size: either Size, or Shape with DType.
+type Extent struct {
+	Size  int64
+	Shape []int64
+	DType DType
+	// Pitch pads the last dimension to a multiple of this many bytes.
+	Pitch int64
+	// Align is a power of two; 0 means the default.
+	Align int64
+	// Formula and Params say how the size was computed, for explanations.
+	Formula string
+	Params  []string
+	Source  diag.Source
+}
+
+// Buffer is a block of memory, or a view of one.
+type Buffer struct {
+	Name string
+	Extent
+	// Memory of a view is its root's, and may be left out.
+	Memory req.Memory
+	Role   plan.Role
+	Clear  bool
+	// View names the buffer or view that this is a range of, from Offset.
+	View   string
+	Offset int64
+}
+
+// Stage is one operator.
+type Stage struct {
+	Name string
+	Op   string
+	// Stream is "main" if empty. [plan.HostStream] is the launching thread.
+	Stream               string
+	Reads, Writes, After []string
+	InPlace              []plan.Offer
+	Workspace            req.PerMemory[*Workspace]
+	Source               diag.Source
+}
+
+// Workspace is one stage's scratch in one memory: a size, or Parts laid end to end.
+type Workspace struct {
+	Extent
+	Parts []Part
+}
+
+// Part is a named piece of a [Workspace].
+type Part struct {
+	Name string
+	Extent
+}
