@@ -1,0 +1,121 @@
+package onnx
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// linearRules are the matrix products, and the layers made of them.
+var linearRules = map[string]rule{
+	"MatMul":          func(c *call) { c.like(c.matMul(0, 1)...) },
+	"MatMulInteger":   func(c *call) { c.result(i32, c.matMul(0, 1)...) },
+	"QLinearMatMul":   func(c *call) { c.result(c.in(7).dtype, c.matMul(0, 3)...) },
+	"Gemm":            gemm,
+	"Einsum":          einsum,
+	"Attention":       attention,
+	"RotaryEmbedding": sameAsInput,
+	"GRU LSTM RNN":    recurrent,
+	"Det": func(c *call) {
+		shape := c.shapeOf(0, 2)
+		c.like(shape[:len(shape)-2]...)
+	},
+}
+
+func (c *call) matMul(left, right int) []dim {
+	a, b := c.shapeOf(left, 1), c.shapeOf(right, 1)
+	c.match(a[len(a)-1], b[max(len(b)-2, 0)])
+	shape := c.broadcast(a[:max(len(a)-2, 0)], b[:max(len(b)-2, 0)])
+	if len(a) > 1 {
+		shape = append(shape, a[len(a)-2])
+	}
+	if len(b) > 1 {
+		shape = append(shape, b[len(b)-1])
+	}
+	return shape
+}
+
+func gemm(c *call) {
+	a, b := sized("A's shape", c.shapeOf(0, 2), 2), sized("B's shape", c.shapeOf(1, 2), 2)
+	if c.flag("transA") {
+		slices.Reverse(a)
+	}
+	if c.flag("transB") {
+		slices.Reverse(b)
+	}
+	c.match(a[1], b[0])
+	c.like(a[0], b[1])
+}
+
+func einsum(c *call) {
+	left, right, explicit := strings.Cut(strings.ReplaceAll(c.text("equation"), " ", ""), "->")
+	sizes, uses := map[byte][]dim{}, map[byte]int{} // by letter, and '.' for the ellipsis
+	for i, letters := range sized("the equation", strings.Split(left, ","), len(c.operands)) {
+		letters = strings.Replace(letters, "...", ".", 1)
+		shape := c.in(i).shape
+		dots := len(shape) - len(letters) + 1
+		if n := strings.Count(letters, "."); n > 1 || dots < 0 || n == 0 && dots != 1 {
+			fail("the equation does not fit the %d dimensions of %q", len(shape), c.in(i).name)
+		}
+		for _, letter := range []byte(letters) {
+			n := 1
+			if letter == '.' {
+				n = dots
+			}
+			sizes[letter], shape = c.broadcast(sizes[letter], shape[:n]), shape[n:]
+			uses[letter]++
+		}
+	}
+	if !explicit {
+		right = "..."
+		for _, letter := range slices.Sorted(maps.Keys(uses)) {
+			if uses[letter] == 1 && letter != '.' {
+				right += string(letter)
+			}
+		}
+	}
+	var shape []dim
+	for _, letter := range []byte(strings.Replace(right, "...", ".", 1)) {
+		if shape = append(shape, sizes[letter]...); uses[letter] == 0 && letter != '.' || len(shape) > maxRank {
+			fail("the equation's result does not follow from its inputs")
+		}
+	}
+	c.like(shape...)
+}
+
+func attention(c *call) {
+	// Each is batch, heads, sequence, head size.
+	byHead := func(i int, heads string) []dim {
+		s := c.shapeOf(i, 3)
+		if len(s) > 3 {
+			return s
+		}
+		n := fixed(c.int(heads))
+		return []dim{s[0], n, s[1], c.floorDiv(s[2], n)}
+	}
+	q, k, v := byHead(0, "q_num_heads"), byHead(1, "kv_num_heads"), byHead(2, "kv_num_heads")
+	total := k[2]
+	if c.has(4) {
+		total = total.add(c.shapeOf(4, 4)[2])
+	}
+	if len(c.in(0).shape) == 3 {
+		c.like(q[0], q[2], q[1].mul(v[3]))
+	} else {
+		c.like(q[0], q[1], q[2], v[3])
+	}
+	c.like(k[0], k[1], total, k[3])
+	c.result(c.in(2).dtype, v[0], v[1], total, v[3])
+	c.like(q[0], q[1], q[2], total)
+}
+
+func recurrent(c *call) {
+	x, weights := c.shapeOf(0, 3), c.shapeOf(2, 3)
+	directions, hidden := weights[0], weights[2]
+	all, last := []dim{x[0], directions, x[1], hidden}, []dim{directions, x[1], hidden}
+	if c.flag("layout") {
+		all, last = []dim{x[0], x[1], directions, hidden}, []dim{x[0], directions, hidden}
+	}
+	c.like(all...)
+	c.like(last...)
+	c.like(last...) // an LSTM's cell
+}

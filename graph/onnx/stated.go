@@ -1,0 +1,182 @@
+package onnx
+
+import (
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A dimensions resolves the names in the shapes that a file states.
+type dimensions struct {
+	*algebra
+	given   map[string]int64
+	known   map[string]dim // given names in use, and those that inference has met
+	missing []string       // names that resolve failed for
+}
+
+// newDimensions names the inputs' anonymous dimensions, and checks that every
+// given name is one of the model's.
+func newDimensions(m *model, given map[string]int64) *dimensions {
+	for _, in := range m.inputs {
+		for axis, d := range in.shape {
+			if d.value < 0 && d.name == "" {
+				in.shape[axis].name = identifier(fmt.Sprint(in.name, "_", axis))
+			}
+		}
+	}
+	mentioned := map[string]bool{}
+	var ofInputs []string
+	for i, v := range slices.Concat(m.inputs, m.outputs, m.others) {
+		for _, d := range v.shape {
+			if d.name == "" || mentioned[d.name] {
+				continue
+			}
+			mentioned[d.name] = true
+			for _, word := range notIdentifier.Split(d.name, -1) {
+				mentioned[word] = true
+			}
+			if i < len(m.inputs) {
+				ofInputs = append(ofInputs, strconv.Quote(d.name))
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		switch value := given[name]; {
+		case !mentioned[name] && ofInputs == nil:
+			fail("the model has no dimension %q: its inputs have fixed shapes; drop that --dim", name)
+		case !mentioned[name]:
+			fail("the model has no dimension %q; its inputs have %s", name, strings.Join(ofInputs, ", "))
+		case value < 0 || value > maxElements:
+			fail("dimension %q is %d; it must be from 0 to 2^48", name, value)
+		}
+	}
+	return &dimensions{algebra: newAlgebra(), given: given, known: map[string]dim{}}
+}
+
+// shape returns a stated shape, if all of it has a value.
+func (s *dimensions) shape(v *declared) (shape []dim, ok bool) {
+	ok = v.ranked
+	for _, d := range v.shape {
+		size, found := fixed(d.value), d.value >= 0
+		if !found && d.name != "" {
+			size, found = s.resolve(d.name)
+		}
+		shape, ok = append(shape, size), ok && found
+	}
+	return shape, ok
+}
+
+func (s *dimensions) resolve(name string) (dim, bool) {
+	if d, ok := s.known[name]; ok {
+		return d, true
+	}
+	if value, ok := s.given[name]; ok {
+		s.known[name] = s.param(name, value)
+		return s.known[name], true
+	}
+	// Exporters write formulas in Python's syntax, such as "(h - 1)//2 + 1".
+	if len(name) < 1000 && identifier(name) != name && !strings.Contains(strings.ReplaceAll(name, "//", ""), "/") {
+		formula, err := parser.ParseExpr(strings.ReplaceAll(name, "//", "/"))
+		if _, bare := formula.(*ast.Ident); err == nil && !bare && !hyphenated.MatchString(name) && isFormula(formula) {
+			return s.evaluate(formula)
+		}
+	}
+	s.missing = append(s.missing, name)
+	return zero, false
+}
+
+func isFormula(e ast.Expr) bool {
+	switch e := e.(type) {
+	case *ast.Ident:
+		return true
+	case *ast.BasicLit:
+		_, err := strconv.ParseInt(e.Value, 10, 64)
+		return err == nil
+	case *ast.ParenExpr:
+		return isFormula(e.X)
+	case *ast.BinaryExpr:
+		return slices.Contains([]token.Token{token.ADD, token.SUB, token.MUL, token.QUO}, e.Op) && isFormula(e.X) && isFormula(e.Y)
+	}
+	return false
+}
+
+// evaluate computes an expression that isFormula accepts.
+func (s *dimensions) evaluate(e ast.Expr) (dim, bool) {
+	switch e := e.(type) {
+	case *ast.Ident:
+		return s.resolve(e.Name)
+	case *ast.BasicLit:
+		n, err := strconv.ParseInt(e.Value, 10, 64)
+		return fixed(n), err == nil
+	case *ast.ParenExpr:
+		return s.evaluate(e.X)
+	}
+	binary := e.(*ast.BinaryExpr)
+	x, okX := s.evaluate(binary.X)
+	y, okY := s.evaluate(binary.Y)
+	switch {
+	case !okX || !okY:
+		return zero, false
+	case binary.Op == token.ADD:
+		return x.add(y), true
+	case binary.Op == token.SUB:
+		return x.sub(y), true
+	case binary.Op == token.MUL:
+		return x.mul(y), true
+	}
+	return s.floorDiv(x, y), true
+}
+
+// flags returns the options that would give the missing names a value.
+func (s *dimensions) flags() string {
+	slices.Sort(s.missing)
+	return strings.Join(mapped(slices.Compact(s.missing), func(name string) string {
+		if notIdentifier.MatchString(name) {
+			return "--dim " + strconv.Quote(name+"=N")
+		}
+		return "--dim " + name + "=N"
+	}), " ")
+}
+
+// confirm checks an inferred tensor against what the file states of it, and
+// learns what the names in its shape stand for.
+func (s *dimensions) confirm(t *tensor, v *declared) {
+	agrees := !v.notTensor && (v.dtype == 0 || v.dtype.bits() == t.dtype.bits())
+	if v.ranked && len(v.shape) != len(t.shape) {
+		// Files differ on whether a single number has a dimension.
+		agrees = agrees && len(v.shape)+len(t.shape) == 1 && product(t.shape).value == 1 &&
+			(len(v.shape) == 0 || v.shape[0].value == 1 || v.shape[0].value < 0)
+	} else {
+		for axis, d := range v.shape {
+			agrees = agrees && (d.value < 0 || d.value == t.shape[axis].value)
+			s.learn(d.name, t.shape[axis])
+		}
+	}
+	if !agrees {
+		stated := mapped(v.shape, func(d declaredDim) string {
+			if d.value < 0 {
+				return "?"
+			}
+			return fmt.Sprint(d.value)
+		})
+		fail("the file states %q as %v %v, but the node's inputs make it %v %v; "+
+			"check each --dim, or remove the stale shapes from the model", t.name, v.dtype, stated, t.dtype, valuesOf(t.shape))
+	}
+}
+
+func (s *dimensions) learn(name string, size dim) {
+	if _, ok := s.known[name]; ok || name == "" {
+		return
+	}
+	if value, ok := s.given[name]; ok && value != size.value {
+		fail("dimension %q follows from the inputs and is %d, not %d; drop that --dim", name, size.value, value)
+	}
+	s.known[name] = size
+}
+
+func valuesOf(shape []dim) []int64 { return mapped(shape, func(d dim) int64 { return d.value }) }
