@@ -142,7 +142,8 @@ func (net *network) addNode(n *node) {
 		panic(unknown)
 	}
 	if unknown != nil {
-		c.results, c.joins, c.reshapes = nil, false, false
+		c.joins, c.reshapes, c.overwrites = false, false, nil
+		c.fromData = c.fromData || len(n.inputs) == 0 // it may be a source
 	}
 	constant := len(c.reads) == 0 && !c.fromData
 	for i, name := range n.outputs {
@@ -194,7 +195,7 @@ func (net *network) define(t *tensor) {
 		fail("it has no name")
 	case net.tensors[t.name] != nil:
 		fail("%q is defined twice; export the model again", t.name)
-	case t.dtype.bits() == 0 || dtypes[t.dtype].name == "" && !t.constant:
+	case t.dtype.bits() == 0:
 		fail("%q is of %v, which a pipeline cannot size; leave that part out of the model", t.name, t.dtype)
 	case len(t.shape) > maxRank:
 		fail("%q has %d dimensions; the limit is %d", t.name, len(t.shape), maxRank)

@@ -27,7 +27,8 @@ const (
 	maxEvaluated = 4096    // elements in a tensor that feeds a shape
 	maxEvalDepth = 1000
 	maxEvalSteps = 1 << 21
-	maxTerms     = 64 // in a symbolic dimension
+	maxJoinSteps = 1 << 27 // after which concatenations copy
+	maxTerms     = 64      // in a symbolic dimension
 
 	// Longer names are cut.
 	maxNameBytes  = 4000

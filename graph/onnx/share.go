@@ -14,25 +14,22 @@ func (net *network) share() {
 	})
 	uses := net.storageUses()
 	for _, s := range net.stages {
-		if s.joins && joinMode != 0 {
-			s.joinInPlace(uses)
-		}
-	}
-	uses = net.storageUses()
-	for _, s := range net.stages {
 		s.offerInplace(uses)
+	}
+	net.joinConcatenations(uses)
+	for _, s := range net.stages {
+		if s.inplace != nil && (s.inplace.whole().piece || s.writes[0].piece) {
+			s.inplace = nil // an offer cannot name a piece
+		}
 	}
 }
 
-var joinMode = 1
-
 func (s *stage) becomeView() {
 	from := s.operands[0]
-	if from.constant || len(s.writes) == 0 || s.outputs[0] == "" ||
-		slices.ContainsFunc(s.writes[1:], func(t *tensor) bool { return t.output || len(t.readers) > 0 }) {
-		return
+	needed := func(t *tensor) bool { return t.output || len(t.readers) > 0 }
+	if !from.constant && len(s.writes) > 0 && s.outputs[0] != "" && !slices.ContainsFunc(s.writes[1:], needed) {
+		s.idle, s.writes[0].parent = true, from.whole()
 	}
-	s.idle, s.writes[0].parent = true, from.whole()
 }
 
 // whole returns the outermost tensor with exactly t's bytes.
@@ -57,7 +54,7 @@ func (net *network) storageUses() map[*tensor]use {
 		u := uses[t.whole()]
 		u.kept = u.kept || t.output
 		for _, s := range t.readers {
-			if s.idle && s.reshapes {
+			if s.idle {
 				continue
 			}
 			if u.readers++; u.last == nil || s.position > u.last.position {
@@ -69,67 +66,19 @@ func (net *network) storageUses() map[*tensor]use {
 	return uses
 }
 
-// replaceable returns the operands that the stage's result could be written over.
-func (s *stage) replaceable() (operands []*tensor) {
-	for _, t := range s.overwrites {
-		if len(s.writes) == 1 && !t.constant && t.dtype.bits() == s.writes[0].dtype.bits() &&
-			slices.EqualFunc(t.shape, s.writes[0].shape, dim.same) {
-			operands = append(operands, t)
-		}
-	}
-	return operands
-}
-
-// joinInPlace has the pieces of a concatenation written where they belong in
-// its result, if all of them are free to move there.
-func (s *stage) joinInPlace(uses map[*tensor]use) {
-	if len(s.writes) != 1 || s.writes[0].dtype.bits()%8 != 0 {
-		return
-	}
-	result := s.writes[0]
-	movable := func(t *tensor) bool {
-		return !t.constant && !t.input && !t.piece && !uses[t].kept && t.dtype == result.dtype
-	}
-	seen := map[*tensor]bool{}
-	for _, t := range s.operands {
-		if t = t.whole(); !movable(t) || seen[t] {
-			return
-		}
-		seen[t] = true
-	}
-	s.idle = true
-	offset := zero
-	for _, operand := range s.operands {
-		// An offer cannot name a piece, so a chain that would work in place
-		// towards it is laid in the same bytes outright.
-		for t := operand.whole(); t != nil; {
-			t.parent, t.offset, t.piece = result, offset, true
-			sources := t.writer.replaceable()
-			t = nil
-			for _, source := range sources {
-				// The pieces of a joined source may have readers yet to come.
-				source = source.whole()
-				if t == nil && movable(source) && uses[source].readers == 1 && !source.writer.idle {
-					t = source
-				}
-			}
-		}
-		offset = offset.add(product(operand.shape).times(result.dtype.bits() / 8))
-	}
-}
-
-// offerInplace chooses the operand that is likeliest to die at the stage. The
-// planner declines the offer if it does not.
+// offerInplace chooses, of the operands that the result fits, the likeliest
+// to die at the stage. The planner declines the offer if it does not.
 func (s *stage) offerInplace(uses map[*tensor]use) {
 	best := 0
-	for _, t := range s.replaceable() {
+	for _, t := range s.overwrites {
 		u, score := uses[t.whole()], 1
 		if u.readers == 1 {
 			score = 3
 		} else if u.last == s {
 			score = 2
 		}
-		if score > best && !u.kept && !t.whole().piece && !s.writes[0].piece {
+		if score > best && !t.constant && !u.kept && len(s.writes) == 1 &&
+			t.dtype.bits() == s.writes[0].dtype.bits() && slices.EqualFunc(t.shape, s.writes[0].shape, dim.same) {
 			best, s.inplace = score, t
 		}
 	}

@@ -91,9 +91,17 @@ func (w *writer) buffer(t, parent *tensor) *yaml.Node {
 	if t.piece {
 		put(buffer, "offset", w.number(t.offset))
 	}
-	put(buffer, "shape", flow(yaml.SequenceNode, mapped(t.shape, w.number)...))
-	put(buffer, "dtype", bare(t.dtype.String()))
+	if name := dtypes[t.dtype].name; name != "" {
+		put(buffer, "shape", flow(yaml.SequenceNode, mapped(t.shape, w.number)...))
+		put(buffer, "dtype", bare(name))
+	} else {
+		put(buffer, "size", w.number(w.size(t)))
+	}
 	return buffer
+}
+
+func (w *writer) size(t *tensor) dim {
+	return w.ceilDiv(product(t.shape).times(t.dtype.bits()), fixed(8))
 }
 
 // weights returns the size of the constants that stages read or the graph
@@ -103,7 +111,7 @@ func (w *writer) weights() dim {
 	count := func(t *tensor) {
 		if t != nil && t.constant && !counted[t] {
 			counted[t] = true
-			total = total.add(w.ceilDiv(product(t.shape).times(t.dtype.bits()), fixed(8)))
+			total = total.add(w.size(t))
 		}
 	}
 	for _, s := range w.stages {

@@ -1,6 +1,9 @@
 package order
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // leastDuring returns a lower bound on a rank's use while stage v runs, in
 // any order: v's own blocks, and the cheapest way to split the other stages
@@ -54,12 +57,25 @@ func (g *graph) leastDuring(v int32, rank int, work *budget) int64 {
 			}
 		}
 	}
+	later := g.descendants(v)
 	for _, o := range g.offers[v] {
-		if in := g.blocks[o.in]; in.Rank == rank && !in.ToEnd {
+		if in := g.blocks[o.in]; in.Rank == rank && !in.ToEnd && !slices.ContainsFunc(in.Users, later.has) {
 			bound -= o.saves
 		}
 	}
 	return bound + net.maxFlow(before, after, work)
+}
+
+func (g *graph) descendants(v int32) set {
+	later := newSet(g.len())
+	for w := v; int(w) < g.len(); w++ {
+		if w == v || later.has(w) {
+			for _, next := range g.succs[w] {
+				later.add(next)
+			}
+		}
+	}
+	return later
 }
 
 // A network holds arcs in pairs: arc i^1 is the reverse of arc i. Arc 0 ends a list.

@@ -5,6 +5,8 @@ import "math/bits"
 // A set holds stages, one bit each.
 type set []uint64
 
+func newSet(stages int) set { return make(set, (stages+63)/64) }
+
 func (s set) has(v int32) bool { return s[v>>6]>>(v&63)&1 != 0 }
 func (s set) add(v int32)      { s[v>>6] |= 1 << (v & 63) }
 func (s set) remove(v int32)   { s[v>>6] &^= 1 << (v & 63) }
@@ -42,10 +44,9 @@ type progress struct {
 }
 
 func newState(g *graph) *state {
-	words := (g.len() + 63) / 64
 	s := &state{
 		graph: g, live: g.start,
-		done: make(set, words), ready: make(set, words),
+		done: newSet(g.len()), ready: newSet(g.len()),
 		waiting: make([]int32, g.len()), progress: make([]progress, len(g.blocks)),
 	}
 	for v, preds := range g.preds {

@@ -1,0 +1,136 @@
+package onnx_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/graph/onnx"
+)
+
+var refusals = []struct {
+	model string
+	dims  dims
+	says  string // parts of the message, between bars
+}{
+	{"in x f32[n,seq]; y = Relu x", nil, `"x"|--dim n=N --dim seq=N`},
+	{"in x f32[?,3]; y = Relu x", nil, "--dim x_0=N"},
+	{"in x f32[batch-size]; y = Relu x", nil, `--dim "batch-size=N"`},
+	{"in x f32[past+1]; y = Relu x", nil, "--dim past=N"},
+	{"in x f32[n]; y = Relu x", dims{"N": 1}, `no dimension "N"|"n"`},
+	{"in x f32[2]; y = Relu x", dims{"n": 1}, "fixed shapes"},
+	{"in x f32[n]; y = Relu x", dims{"n": -1}, "from 0"},
+	{"in x f32[n]; y = Relu x; out y f32[m]", dims{"n": 1, "m": 2}, `"m" follows from the inputs`},
+	{"in x f32; y = Relu x", nil, `input "x"|no shape`},
+	{"in x string[2]; y = Identity x", nil, `input "x"|string`},
+	{"in x f32[2]; y = NonZero x", nil, `"y_node" (NonZero)|depends on data|value_info`},
+	{"in x f32[2]; y = NonZero x; out y i64[1,found]", nil, "y_node|--dim found=N"},
+	{"in x f32[2]; in s i64[1]; t = Neg s; y = Reshape x t", nil, `y_node|depends on data|"t"`},
+	{"in x f32[2]; y = Reshape x i64[1]", nil, "y_node|external data"},
+	{"in x f32[2]; s = CumSum [2] 0; y = Reshape x s", nil, "y_node|s_node|does not evaluate"},
+	{"in x f32[2]; y = Loop x body=g; out y f32[2]", nil, "y_node|subgraph"},
+	{"in x f32[2]; y = Mystery x", nil, `"y_node" (Mystery)|unknown|value_info`},
+	{"opset 6; in x f32[2]; y = Relu x", nil, "opset 6"},
+	{"in x f32[2]; y = Relu x; out y f32[3]", nil, "y_node|states|[3]|[2]"},
+	{"in x f32[2]; y = Add x f32[3]; out y f32[2]", nil, "y_node|broadcast"},
+	{"in x f32[7]; y = Reshape x [2,-1]", nil, "y_node|cannot become"},
+	{"in x f32[1,1,2]; y = Conv x f32[1,1,9]", nil, "y_node|[1 1 -6]"},
+	{"in x f32[1,1,2]; y = Conv x f32[1,1,1] strides=0", nil, "y_node|zero"},
+	{"in x f32[2]; y = Relu z; z = Relu x", nil, `y_node|"z"|topologically`},
+	{"in x f32[2]; y = Relu x; y = Neg x", nil, "twice"},
+	{"in x f32[2]; y = Relu x; out z", nil, `"z"`},
+	{"in x f32[2]; y = Relu 1.0", nil, "nothing to plan"},
+	{"in x f32[4000000000,4000000000]; y = Relu x", nil, "2^48"},
+	{"in x f32[2]; y = Tile x [9223372036854775807]", nil, "y_node|64 bits"},
+	{"in x f32[2]; r = Range 0 1000000000 1; s = ReduceMax r; y = Reshape x s", nil, "y_node|limit of 4096"},
+}
+
+func TestRefusals(t *testing.T) {
+	for _, c := range refusals {
+		_, err := onnx.Import(t.Context(), build(c.model), onnx.Options{Dims: c.dims})
+		for part := range strings.SplitSeq(c.says, "|") {
+			if err == nil || !strings.Contains(err.Error(), part) {
+				t.Errorf("%s\ngives %v, which lacks %s", c.model, err, part)
+			}
+		}
+	}
+}
+
+func TestDamagedFiles(t *testing.T) {
+	whole := build("in x f32[2,3]; r = Reshape x [-1]; y = Relu r; out y")
+	files := map[string]string{"name: pipeline\n": "not an ONNX", "PK\x03\x04": "not an ONNX", "version https://git-lfs.github.com/spec/v1": "git lfs pull"}
+	for n := range whole {
+		files[string(whole[:n])] = "truncated"
+	}
+	for file, says := range files {
+		if _, err := onnx.Import(t.Context(), []byte(file), onnx.Options{}); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("%q gives %v, which lacks %q", file, err, says)
+		}
+	}
+}
+
+func TestTooManyNodes(t *testing.T) {
+	nodes := slices.Repeat(message{}.bytes(1, nil), 100_001)
+	if _, err := onnx.Import(t.Context(), model(nodes, 20), onnx.Options{}); err == nil || !strings.Contains(err.Error(), "100000 nodes") {
+		t.Error(err)
+	}
+}
+
+func TestCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := onnx.Import(ctx, build("in x f32[2]; y = Relu x"), onnx.Options{}); !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
+}
+
+func TestOddNamesSurvive(t *testing.T) {
+	names := []string{
+		"x", "weights", "no", "null", "~", "1", "010", "1e3", "<<", "a: b", "a, b", "#c", "- d", "*e", "&f", "[g]", "{h}",
+		"$i", "$(j)", "$$", " k ", "l\nm", "n\r\n", "\t", "\x00", `"'\`, "é", "\u2028", "\ufeff", "😀", "x:device",
+		"---", "2001-01-01", "true", "a - b ", strings.Repeat("long ", 600),
+	}
+	g := message{}.bytes(11, valueInfo(names[0], "f32[2]")).bytes(5, message{}.int(2, 1).text(8, "w"))
+	for i, name := range names[1:] {
+		g = g.bytes(1, message{}.text(1, names[i]).text(1, "w").text(2, name).text(3, name).text(4, "Add"))
+	}
+	// Neither invalid UTF-8 nor a repeated or missing node name is legal in a pipeline.
+	g = g.bytes(1, message{}.text(1, "x").text(2, "\xff").text(3, "no").text(4, "Neg"))
+	g = g.bytes(1, message{}.text(1, "\xff").text(2, `\xff`).text(4, "Neg"))
+
+	p := outline(t, model(g, 20), onnx.Options{Name: "a: $b"})
+	for i, name := range names[1:] {
+		if s := p.Stages[i]; s.Name != name || s.Reads[0] != names[i] || s.Writes[0] != name || s.InPlace[0].Out != name {
+			t.Errorf("%q became %+v", name, s)
+		}
+	}
+	last := p.Stages[len(p.Stages)-2:]
+	if got, want := fmt.Sprintln(p.Name, last[0].Name, last[1].Name, last[1].Reads, last[1].Writes), "a: $b no_2 Neg_36 [\\xff_2] [\\xff]\n"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestOddDimensionNames(t *testing.T) {
+	given := dims{"max": 2, "batch-size": 3, "batch_size": 5, "2d": 7, "é": 11, "q1": 13, "KiB": 17, "true": 19}
+	model := build("in x u8[max,batch-size,batch_size,2d,é,KiB,true,q1]; a,y = Split x axis=-1; out y")
+	if got, want := layouts(outline(t, model, onnx.Options{Dims: given}))["y"], "u8[2,3,5,7,11,17,19,6]"; got != want {
+		t.Errorf("y is %s, want %s", got, want)
+	}
+}
+
+func TestRolesAndWeights(t *testing.T) {
+	model := build("in x f32[2]; in unread i2[9]; w = Transpose f32[3,2]; a = MatMul x w; y = MatMul x w; out x; out y")
+	var got []string
+	for _, b := range outline(t, model, onnx.Options{}).Buffers {
+		if b.Role != plan.Temp {
+			got = append(got, fmt.Sprint(b.Name, " ", b.Role, " ", b.Size))
+		}
+	}
+	if want := []string{"weights external 24", "x input 8", "x.out output 8", "unread input 3", "y output 12"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
