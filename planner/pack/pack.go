@@ -121,7 +121,13 @@ type Solution struct {
 // A BufferError says what is wrong with one buffer of a problem.
 type BufferError struct {
 	Index  int // in Problem.Buffers
+	Other  int // the earlier buffer that it collides with, or -1
 	Reason string
 }
 
-func (e *BufferError) Error() string { return fmt.Sprintf("buffer %d: %s", e.Index, e.Reason) }
+func (e *BufferError) Error() string {
+	if e.Other >= 0 {
+		return fmt.Sprintf("buffers %d and %d: %s", e.Other, e.Index, e.Reason)
+	}
+	return fmt.Sprintf("buffer %d: %s", e.Index, e.Reason)
+}

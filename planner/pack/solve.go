@@ -1,124 +1,255 @@
 package pack
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 )
 
-// Solve places the buffers of p.
-func Solve(_ context.Context, p Problem, o Options) (Solution, error) {
-	bs := p.Buffers
+// Solve gives every buffer of p an offset. It returns the lowest layout that it
+// finds or, given a capacity, the first that fits. If ctx ends first, it returns
+// the best so far with Interrupted set and no error. Otherwise the result depends
+// on p and o alone. Every layout is checked against p before it is returned.
+func Solve(ctx context.Context, p Problem, o Options) (Solution, error) {
+	return solveWith(ctx, p, o, allRules)
+}
+
+func solveWith(ctx context.Context, p Problem, o Options, r rules) (Solution, error) {
 	if !o.Effort.valid() {
-		return Solution{}, fmt.Errorf("unknown effort %d", o.Effort)
+		return Solution{}, fmt.Errorf("unknown effort %d", int(o.Effort))
 	}
-	type rect struct{ lo, hi, from, to int64 }
-	rects := make([][]rect, len(bs))
-	var bound int64
-	type event struct{ t, d int64 }
-	var events []event
-	for i, b := range bs {
-		bound = max(bound, b.Size)
-		t := b.Lower
-		gaps := slices.SortedFunc(slices.Values(b.Gaps), func(a, b Gap) int { return cmp.Compare(a.Lower, b.Lower) })
-		for _, g := range gaps {
-			rects[i] = append(rects[i], rect{t, g.Lower, 0, b.Size}, rect{g.Lower, g.Upper, g.From, g.To})
-			t = g.Upper
+	if o.Capacity < 0 {
+		return Solution{}, fmt.Errorf("capacity %d is negative", o.Capacity)
+	}
+	if err := p.Check(); err != nil {
+		return Solution{}, err
+	}
+	s := newSolver(ctx, p, o)
+	if len(s.items) > 0 {
+		s.placeGreedily()
+		s.race(s.lanes(r))
+	}
+	solution := s.solution(p)
+	if err := p.validate(solution.Offsets, solution.Height); err != nil {
+		return Solution{}, fmt.Errorf("internal error: %w", err)
+	}
+	return solution, nil
+}
+
+// A solver is one call of Solve.
+type solver struct {
+	*model
+	standings
+	ctx      context.Context
+	options  Options
+	buffers  []int32 // the buffer of each item
+	idleTop  int64   // the height of the buffers that are never live
+	culprits []int   // buffers that need the bound
+}
+
+func newSolver(ctx context.Context, p Problem, o Options) *solver {
+	s := &solver{ctx: ctx, options: o}
+	s.model, s.buffers = newModel(p)
+	s.goal, s.exact = max(o.Capacity, p.LowerBound), o.Capacity > 0
+	bound, culprits := s.loadBound()
+	s.accept(finding{bound: bound, culprits: culprits})
+	for i := range p.Buffers {
+		b := &p.Buffers[i]
+		if top := b.restingOffset() + b.Size; top > s.bound {
+			s.idleTop, s.bound, s.goal, s.culprits = top, top, max(s.goal, top), []int{i}
 		}
-		rects[i] = append(rects[i], rect{t, b.Upper, 0, b.Size})
-		rects[i] = slices.DeleteFunc(rects[i], func(r rect) bool { return r.lo >= r.hi || r.from >= r.to })
-		for _, r := range rects[i] {
-			events = append(events, event{r.lo, r.to - r.from}, event{r.hi, r.from - r.to})
+	}
+	return s
+}
+
+// restingOffset is where b goes if it is never live.
+func (b *Buffer) restingOffset() int64 {
+	if b.Pinned {
+		return b.Offset
+	}
+	return 0
+}
+
+// accept takes what is new in a finding.
+func (s *solver) accept(f finding) {
+	lower := f.layout.offsets != nil && (s.best.offsets == nil || f.layout.height < s.best.height)
+	if lower {
+		s.best = f.layout
+	}
+	tighter := f.bound > s.bound
+	if tighter {
+		s.bound, s.goal, s.culprits = f.bound, max(s.goal, f.bound), make([]int, len(f.culprits))
+		for k, i := range f.culprits {
+			s.culprits[k] = int(s.buffers[i])
 		}
 	}
-	type edge struct {
-		j          int
-		below, top int64 // the offset of j minus ours must not be in (below, top)
+	if (lower || tighter) && s.best.offsets != nil && s.options.Progress != nil {
+		s.options.Progress(max(s.best.height, s.idleTop), s.bound)
 	}
-	adj := make([][]edge, len(bs))
-	add := func(i, j int, below, top int64) {
-		adj[i] = append(adj[i], edge{j, below, top})
-		adj[j] = append(adj[j], edge{i, -top, -below})
+}
+
+func (s *solver) impossible() bool { return s.exact && s.bound > s.options.Capacity }
+
+// settled reports whether the question asked has its answer.
+func (s *solver) settled() bool { return s.best.height <= s.goal || s.impossible() }
+
+func (s *solver) solution(p Problem) Solution {
+	out := Solution{
+		Offsets: make([]int64, len(p.Buffers)), Height: max(s.best.height, s.idleTop), LowerBound: s.bound,
+		Interrupted: !s.settled() && s.ctx.Err() != nil,
 	}
-	if p.Explicit {
-		for _, c := range p.Conflicts {
-			if bs[c.A].Size > 0 && bs[c.B].Size > 0 {
-				add(int(c.A), int(c.B), -cmp.Or(c.SizeB, bs[c.B].Size), cmp.Or(c.SizeA, bs[c.A].Size))
+	for i := range p.Buffers {
+		out.Offsets[i] = p.Buffers[i].restingOffset()
+	}
+	for i, at := range s.best.offsets {
+		out.Offsets[s.buffers[i]] = at
+	}
+	out.Optimal = out.Height == out.LowerBound
+	if s.impossible() {
+		out.Fit, out.Culprits = Impossible, s.culprits
+	} else if s.exact && out.Height > s.options.Capacity {
+		out.Fit = Undecided
+	}
+	return out
+}
+
+// passSteps is what a first fit may spend on each piece, on average.
+const passSteps = 20_000
+
+// placeGreedily tries the one-pass placers until one settles the question.
+func (s *solver) placeGreedily() {
+	g := greedy{model: s.model}
+	work := newMeter(s.ctx, 0)
+	fit := func(r ranking, rule fitRule) bool {
+		work.left, work.nextCheck = 1e9+passSteps*int64(len(s.pieces)), never
+		s.accept(finding{layout: s.fit(s.ranked(r, nil), rule, work)})
+		return s.settled() || s.ctx.Err() != nil
+	}
+	bottomUp := func(r ranking) bool {
+		work.left, work.nextCheck = 1e9+passSteps*int64(len(s.pieces)), never
+		l, ok := g.bottomUp(s.ranked(r, nil), work)
+		if !ok && s.best.offsets == nil {
+			return fit(bySize, lowestHole) // interrupted, it only stacks
+		}
+		s.accept(finding{layout: l})
+		return s.settled() || s.ctx.Err() != nil
+	}
+	if s.pins > 0 && fit(bySize, lowestHole) {
+		return
+	}
+	if s.aligned && bottomUp(byAlign) {
+		return
+	}
+	if slices.ContainsFunc([]ranking{byArea, byStart, byDuration, byFullest, byEnd}, bottomUp) {
+		return
+	}
+	_ = s.pins == 0 && fit(bySize, lowestHole) || fit(bySize, smallestHole)
+}
+
+// budget returns how many steps the lanes may take together. It grows with the
+// number of free items, so that a small problem that resists proof ends soon.
+func (s *solver) budget() int64 {
+	free := min(int64(len(s.items)-s.pins), 1000)
+	switch s.options.Effort {
+	case Quick:
+		return 1e6
+	case Normal:
+		return min(4e6+2000*free*free*free, 15e8)
+	default:
+		return min(4e8+80_000*free*free*free, 6e10)
+	}
+}
+
+func (s *solver) lanes(r rules) (lanes []lane) {
+	if s.settled() {
+		return nil
+	}
+	quick := s.options.Effort == Quick
+	if quick && len(s.items) > 500 {
+		return nil
+	}
+	coarse := s.edges == nil && len(s.items) > 16
+	if coarse {
+		lanes = append(lanes, &coarseLane{model: s.model, noise: newNoise(1), fraction: 1})
+	}
+	if s.searchable() {
+		graph := sharedGraph(s.model)
+		lanes = append(lanes, &exactLane{model: s.model, graph: graph, rules: r})
+		if !s.exact {
+			lanes = append(lanes, &exactLane{model: s.model, graph: graph, rules: r, descend: true})
+		}
+	}
+	if coarse && !s.exact {
+		lanes = append(lanes, &coarseLane{model: s.model, noise: newNoise(2), descend: true, fraction: 2})
+	}
+	lanes = append(lanes, &reorderLane{greedy: greedy{model: s.model}, noise: newNoise(3)})
+	return lanes
+}
+
+// The lanes run in rounds, which start short and grow. Only the longer ones are
+// worth goroutines.
+const (
+	firstRound    = 1 << 17
+	parallelRound = 1 << 21
+	longestRound  = 1 << 25
+)
+
+// A runner is a lane with its share of the steps.
+type runner struct {
+	lane     lane
+	work     *meter
+	needless atomic.Bool
+	found    finding
+}
+
+// race runs the lanes until the question is settled or the budget is spent.
+// All lanes of a round start from the same standings and are heard in order, up
+// to the first that settles it, so the number of cores changes only the time.
+func (s *solver) race(lanes []lane) {
+	runners := make([]*runner, len(lanes))
+	for k, l := range lanes {
+		runners[k] = &runner{lane: l, work: newMeter(s.ctx, 0)}
+		runners[k].work.needless = &runners[k].needless
+	}
+	left := s.budget()
+	for share := int64(firstRound); left > 0 && len(runners) > 0 && s.ctx.Err() == nil; share = min(share+share/2, longestRound) {
+		s.round(runners, share)
+		for _, r := range runners {
+			if s.accept(r.found); s.settled() {
+				return
 			}
 		}
-	} else {
-		slices.SortFunc(events, func(a, b event) int { return cmp.Or(cmp.Compare(a.t, b.t), cmp.Compare(a.d, b.d)) })
-		var live int64
-		for _, e := range events {
-			live += e.d
-			bound = max(bound, live)
-		}
-		byStart := make([]int, len(bs))
-		for i := range byStart {
-			byStart[i] = i
-		}
-		slices.SortFunc(byStart, func(a, b int) int { return cmp.Compare(bs[a].Lower, bs[b].Lower) })
-		for k, i := range byStart {
-			for _, j := range byStart[k+1:] {
-				if bs[j].Lower >= bs[i].Upper {
-					break
+		left -= share * int64(len(runners))
+		runners = slices.DeleteFunc(runners, func(r *runner) bool { return r.found.retire })
+	}
+}
+
+func (s *solver) round(runners []*runner, share int64) {
+	var next atomic.Int32
+	serve := func() {
+		for k := int(next.Add(1)) - 1; k < len(runners); k = int(next.Add(1)) - 1 {
+			r := runners[k]
+			r.found, r.work.left, r.work.nextCheck = finding{}, r.work.left+share, never
+			if !r.work.running() {
+				continue
+			}
+			r.found = r.lane.advance(s.standings, r.work)
+			if l := r.found.layout; l.offsets != nil && l.height <= max(s.goal, r.found.bound) || r.found.bound >= s.best.height {
+				for _, later := range runners[k+1:] {
+					later.needless.Store(true)
 				}
-				for _, a := range rects[i] {
-					for _, b := range rects[j] {
-						if a.lo < b.hi && b.lo < a.hi {
-							add(i, j, a.from-b.to, a.to-b.from)
-						}
-					}
-				}
 			}
 		}
 	}
-	var best Solution
-	for _, key := range []func(Buffer) int64{
-		func(b Buffer) int64 { return -b.Size },
-		func(b Buffer) int64 { return b.Lower - b.Upper },
-		func(b Buffer) int64 { return b.Lower },
-	} {
-		s := Solution{Offsets: make([]int64, len(bs)), LowerBound: bound}
-		done := make([]bool, len(bs))
-		var order []int
-		for i, b := range bs {
-			if b.Pinned {
-				s.Offsets[i], done[i] = b.Offset, true
-				s.Height = max(s.Height, b.Offset+b.Size)
-			} else {
-				order = append(order, i)
-			}
-		}
-		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(key(bs[a]), key(bs[b])) })
-		for _, i := range order {
-			var bans [][2]int64
-			for _, e := range adj[i] {
-				if done[e.j] {
-					bans = append(bans, [2]int64{s.Offsets[e.j] - e.top, s.Offsets[e.j] - e.below})
-				}
-			}
-			slices.SortFunc(bans, func(a, b [2]int64) int { return cmp.Compare(a[0], b[0]) })
-			at, align := int64(0), max(bs[i].Align, 1)
-			for _, ban := range bans {
-				if ban[0] < at && at < ban[1] {
-					at = (ban[1] + align - 1) / align * align
-				}
-			}
-			s.Offsets[i], done[i] = at, true
-			s.Height = max(s.Height, at+bs[i].Size)
-		}
-		if best.Offsets == nil || s.Height < best.Height {
-			best = s
-		}
-		if best.Height <= max(bound, p.LowerBound) {
-			break
+	var helpers sync.WaitGroup
+	if share >= parallelRound {
+		for range min(runtime.GOMAXPROCS(0), len(runners)) - 1 {
+			helpers.Go(serve)
 		}
 	}
-	best.Optimal = best.Height == bound
-	if o.Capacity > 0 && best.Height > o.Capacity {
-		best.Fit = Undecided
-	}
-	return best, nil
+	serve()
+	helpers.Wait()
 }

@@ -1,0 +1,202 @@
+package pack
+
+import (
+	"math/bits"
+	"slices"
+	"sort"
+)
+
+// A fitRule chooses among the holes that an item fits.
+type fitRule int
+
+const (
+	lowestHole fitRule = iota
+	smallestHole
+)
+
+// fit places the pinned items, then the others one by one in the given order,
+// each into a hole among those before it. It handles every kind of model. When
+// the steps run out it stacks the rest on top, so the layout is always whole.
+func (m *model) fit(order []int32, rule fitRule, work *meter) layout {
+	l := layout{offsets: make([]int64, len(m.items))}
+	var taken occupancy
+	if m.edges != nil {
+		taken = &neighbourhood{model: m, offsets: l.offsets, placed: make([]bool, len(m.items))}
+	} else {
+		taken = newTimeline(m)
+	}
+	for i, it := range m.items {
+		if it.pin != unpinned {
+			l.offsets[i], l.height = it.pin, max(l.height, it.pin+it.size)
+			taken.occupy(int32(i), it.pin, work)
+		}
+	}
+	var lists []obstacles
+	for _, i := range order {
+		it := &m.items[i]
+		if it.pin != unpinned {
+			continue
+		}
+		at := alignUp(l.height, it.align)
+		if work.running() {
+			lists = taken.obstaclesTo(i, lists[:0], work)
+			at = findHole(lists, it.align, rule, work)
+			taken.occupy(i, at, work)
+		}
+		l.offsets[i], l.height = at, max(l.height, at+it.size)
+	}
+	return l
+}
+
+// An occupancy knows which bytes the items placed so far deny to another.
+type occupancy interface {
+	occupy(i int32, offset int64, work *meter)
+	obstaclesTo(i int32, lists []obstacles, work *meter) []obstacles
+}
+
+// A span is the bytes [from, to).
+type span struct{ from, to int64 }
+
+// obstacles are spans, in order of start, that the given bytes of an item must avoid.
+type obstacles struct {
+	spans []span
+	bytes span
+}
+
+func findHole(lists []obstacles, align int64, rule fitRule, work *meter) int64 {
+	best, bestRoom := int64(0), int64(never)
+	for start := int64(0); ; {
+		at, room := start, int64(never) // room is how far up the item could slide
+		for k, clear := 0, 0; clear < len(lists); k, clear = k+1, clear+1 {
+			if k == len(lists) {
+				k = 0
+			}
+			spans, bytes := lists[k].spans, lists[k].bytes
+			for ; len(spans) > 0 && spans[0].from < at+bytes.to; spans = spans[1:] {
+				if above := spans[0].to - bytes.from; above > at {
+					at, room, clear = alignUp(above, align), never, 0
+				}
+			}
+			if len(spans) > 0 {
+				room = min(room, spans[0].from-at-bytes.to)
+			}
+			work.spend(6 + 2*(len(lists[k].spans)-len(spans)))
+			lists[k].spans = spans
+		}
+		if room < bestRoom || bestRoom == never {
+			best, bestRoom = at, room
+		}
+		if rule == lowestHole || room == never || room == 0 {
+			return best
+		}
+		start = alignUp(at+room+1, align)
+	}
+}
+
+// A timeline is a binary tree over the sections that holds merged spans.
+type timeline struct {
+	*model
+	throughout [][]span // taken in every section under a node
+	somewhere  [][]span // taken in any section under it
+}
+
+func newTimeline(m *model) *timeline {
+	nodes := 2 << bits.Len(uint(len(m.load)-1))
+	return &timeline{m, make([][]span, nodes), make([][]span, nodes)}
+}
+
+// above visits the nodes that hold some of p's sections and some others.
+func (t *timeline) above(p piece, visit func(k int)) {
+	leaves := len(t.somewhere) / 2
+	lo, hi := leaves+int(p.lo), leaves+int(p.hi)
+	for up := 1; leaves>>up > 0; up++ {
+		left, right := lo>>up, (hi-1)>>up
+		cutsLeft := left<<up != lo
+		if cutsLeft {
+			visit(left)
+		}
+		if hi>>up<<up != hi && (left != right || !cutsLeft) {
+			visit(right)
+		}
+	}
+}
+
+func (t *timeline) occupy(i int32, offset int64, work *meter) {
+	for _, p := range t.piecesOf(i) {
+		// Padding is never usable, and leaving it out would keep spans from merging.
+		s := span{offset + p.from, alignUp(offset+p.to, t.stride)}
+		mark := func(k int) { t.somewhere[k] = addSpan(t.somewhere[k], s, work) }
+		t.above(p, mark)
+		cover(len(t.somewhere)/2, p.lo, p.hi, func(k int) {
+			if mark(k); k < len(t.somewhere)/2 {
+				t.throughout[k] = addSpan(t.throughout[k], s, work)
+			}
+		})
+	}
+}
+
+func (t *timeline) obstaclesTo(i int32, lists []obstacles, _ *meter) []obstacles {
+	for _, p := range t.piecesOf(i) {
+		add := func(spans []span) {
+			if len(spans) > 0 {
+				lists = append(lists, obstacles{spans, span{p.from, p.to}})
+			}
+		}
+		t.above(p, func(k int) { add(t.throughout[k]) })
+		cover(len(t.somewhere)/2, p.lo, p.hi, func(k int) { add(t.somewhere[k]) })
+	}
+	return lists
+}
+
+// addSpan adds s to sorted, disjoint spans, merging those that it touches.
+func addSpan(spans []span, s span, work *meter) []span {
+	work.spend(40 + len(spans)/8)
+	first := sort.Search(len(spans), func(k int) bool { return spans[k].to >= s.from })
+	end := first
+	for ; end < len(spans) && spans[end].from <= s.to; end++ {
+		s = span{min(s.from, spans[end].from), max(s.to, spans[end].to)}
+	}
+	if end == first+1 {
+		spans[first] = s
+		return spans
+	}
+	return slices.Replace(spans, first, end, s)
+}
+
+// A neighbourhood finds obstacles through explicit conflicts.
+type neighbourhood struct {
+	*model
+	offsets []int64
+	placed  []bool
+
+	// Scratch.
+	found, sorted []span
+	order         []int32
+}
+
+func (n *neighbourhood) occupy(i int32, _ int64, _ *meter) { n.placed[i] = true }
+
+// obstaclesTo returns the offsets that i cannot take, as obstacles to its first byte.
+func (n *neighbourhood) obstaclesTo(i int32, lists []obstacles, work *meter) []obstacles {
+	n.found, n.sorted, n.order = n.found[:0], n.sorted[:0], n.order[:0]
+	for k, j := range n.edges.to[i] {
+		if !n.placed[j] {
+			continue
+		}
+		mine, theirs := n.items[i].size, n.items[j].size
+		if n.edges.reach[i] != nil {
+			mine = n.edges.reach[i][k]
+		}
+		if n.edges.back[i] != nil {
+			theirs = n.edges.back[i][k]
+		}
+		n.order = append(n.order, int32(len(n.found)))
+		n.found = append(n.found, span{max(n.offsets[j]-mine+1, 0), n.offsets[j] + theirs})
+	}
+	sortStable(n.order, func(k int32) int64 { return n.found[k].from })
+	for _, k := range n.order {
+		n.sorted = append(n.sorted, n.found[k])
+	}
+	work.spend(50 + 2*len(n.edges.to[i]) + 35*len(n.found))
+	return append(lists, obstacles{n.sorted, span{0, 1}})
+}

@@ -1,0 +1,166 @@
+package pack
+
+import (
+	"math"
+	"math/rand/v2"
+)
+
+// ascending returns 0..n-1 in rising order of key, ties in order of index.
+func ascending(n int, key func(i int32) int64) []int32 {
+	order := make([]int32, n)
+	for i := range order {
+		order[i] = int32(i)
+	}
+	sortStable(order, key)
+	return order
+}
+
+// sortStable sorts indexes by key. Sorting is most of the time spent on a large
+// and easy problem, so this is a radix sort that skips bytes that never vary.
+func sortStable(order []int32, key func(i int32) int64) {
+	type entry struct {
+		key   uint64
+		index int32
+	}
+	var small [48]entry
+	entries := small[:0]
+	if len(order) > len(small) {
+		entries = make([]entry, 0, len(order))
+	}
+	var varying uint64
+	sorted := true
+	for k, i := range order {
+		entries = append(entries, entry{uint64(key(i)) ^ 1<<63, i})
+		varying |= entries[k].key ^ entries[0].key
+		sorted = sorted && (k == 0 || entries[k-1].key <= entries[k].key)
+	}
+	switch {
+	case sorted:
+		return
+	case len(entries) <= len(small):
+		for k, e := range entries {
+			for ; k > 0 && entries[k-1].key > e.key; k-- {
+				entries[k] = entries[k-1]
+			}
+			entries[k] = e
+		}
+	default:
+		spare := make([]entry, len(entries))
+		for shift := 0; shift < 64; shift += 8 {
+			if byte(varying>>shift) == 0 {
+				continue
+			}
+			var next [256]int32
+			for _, e := range entries {
+				next[byte(e.key>>shift)]++
+			}
+			var start int32
+			for digit, count := range next {
+				next[digit], start = start, start+count
+			}
+			for _, e := range entries {
+				digit := byte(e.key >> shift)
+				spare[next[digit]] = e
+				next[digit]++
+			}
+			entries, spare = spare, entries
+		}
+	}
+	for k, e := range entries {
+		order[k] = e.index
+	}
+}
+
+// A ranking says which items a placer should prefer.
+type ranking int
+
+const (
+	byArea ranking = iota
+	byDuration
+	byFullest // the load of the item's fullest section
+	bySize
+	byStart
+	byEnd
+	byAlign
+)
+
+// ranked returns the items, best first. With a source of noise, each item's
+// duration is stretched by up to a half.
+func (m *model) ranked(r ranking, noise *rand.Rand) []int32 {
+	size := func(i int32) int64 { return -m.items[i].size }
+	duration := func(i int32) int64 {
+		sections := int64(m.items[i].hi - m.items[i].lo)
+		if noise != nil {
+			return -sections * (256 + noise.Int64N(128))
+		}
+		return -sections
+	}
+	// One multiplication rounds the same way on every machine, and the bits of
+	// positive floats are in the order of their values.
+	area := func(i int32) int64 { return -int64(math.Float64bits(float64(duration(i)) * float64(size(i)))) }
+
+	var first, tie func(i int32) int64
+	switch r {
+	case byArea:
+		return ascending(len(m.items), area)
+	case bySize:
+		return ascending(len(m.items), size)
+	case byDuration:
+		first, tie = duration, size
+	case byFullest:
+		load := newRangeMax(m.load)
+		first, tie = func(i int32) int64 { return -load.over(m.items[i].lo, m.items[i].hi) }, area
+	case byStart:
+		first, tie = func(i int32) int64 { return int64(m.items[i].lo) }, duration
+	case byEnd:
+		first, tie = func(i int32) int64 { return -int64(m.items[i].hi) }, duration
+	case byAlign:
+		first, tie = func(i int32) int64 { return -m.items[i].align }, area
+	}
+	order := ascending(len(m.items), tie)
+	sortStable(order, first)
+	return order
+}
+
+// A rangeMax is a binary tree over values, which are its second half.
+type rangeMax []int64
+
+func newRangeMax(values []int64) rangeMax {
+	t := make(rangeMax, 2*len(values))
+	copy(t[len(values):], values)
+	for k := len(values) - 1; k > 0; k-- {
+		t[k] = max(t[2*k], t[2*k+1])
+	}
+	return t
+}
+
+// over returns the largest of the values [lo, hi), or 0.
+func (t rangeMax) over(lo, hi int32) (largest int64) {
+	cover(len(t)/2, lo, hi, func(k int) { largest = max(largest, t[k]) })
+	return largest
+}
+
+// cover visits the fewest nodes that cover the leaves [lo, hi) of a binary tree
+// in which node k has children 2k and 2k+1.
+func cover(leaves int, lo, hi int32, visit func(k int)) {
+	for l, r := leaves+int(lo), leaves+int(hi); l < r; l, r = (l+1)/2, r/2 {
+		if l%2 == 1 {
+			visit(l)
+		}
+		if r%2 == 1 {
+			visit(r - 1)
+		}
+	}
+}
+
+// paintMax returns, for each of n places, the largest value painted over it.
+func paintMax(n int, strokes func(paint func(lo, hi int32, value int64))) []int64 {
+	t := make([]int64, 2*n)
+	strokes(func(lo, hi int32, value int64) {
+		cover(n, lo, hi, func(k int) { t[k] = max(t[k], value) })
+	})
+	for k := 2; k < len(t); k++ {
+		t[k] = max(t[k], t[k/2])
+	}
+	return t[n:]
+}
