@@ -44,6 +44,9 @@ func newAlgebra() *algebra {
 }
 
 func (g *algebra) newSymbol(s symbol) *symbol {
+	if len(g.symbols) == maxParams {
+		tooMany(maxParams, "symbolic dimensions and quotients of them")
+	}
 	s.id, s.name = len(g.symbols), g.paramNames.claim(s.name)
 	g.symbols = append(g.symbols, &s)
 	return &s
@@ -51,15 +54,18 @@ func (g *algebra) newSymbol(s symbol) *symbol {
 
 func (s *symbol) dim() dim { return dim{s.value, []term{{1, []*symbol{s}}}} }
 
-// param returns a new symbolic dimension.
+// param returns a new symbolic dimension, which may be 0 only if it is given so.
 func (g *algebra) param(name string, value int64) dim {
-	s := g.newSymbol(symbol{name: identifier(name), value: value, least: min(value, 1)})
-	g.record(s.dim().plus(-s.least), ">=")
+	s := g.newSymbol(symbol{name: identifier(name), value: value})
+	g.record(s.dim().plus(-min(value, 1)), ">=")
 	return s.dim()
 }
 
 // record notes that difference relation 0, with each term on its positive side.
 func (g *algebra) record(difference dim, relation string) {
+	if difference.constant() {
+		return
+	}
 	positive := slices.DeleteFunc(slices.Clone(difference.terms), func(t term) bool { return t.factor < 0 })
 	c := condition{left: polynomial(positive), relation: relation}
 	c.right = c.left.sub(difference)
@@ -70,9 +76,24 @@ func (g *algebra) record(difference dim, relation string) {
 		}
 	}
 	if text := c.String(); !g.recorded[text] {
+		if len(g.conditions) == maxParams {
+			tooMany(maxParams, "conditions on its symbolic dimensions")
+		}
 		g.recorded[text] = true
+		if t := c.left.terms[0]; c.relation == ">=" && c.right.constant() && c.left.same(t.symbols[0].dim()) {
+			g.raiseLeast(t.symbols[0], c.right.value)
+		}
 		g.conditions = append(g.conditions, c)
 	}
+}
+
+// raiseLeast lets a symbol's new lower bound replace its old one, and decide
+// later comparisons without more conditions.
+func (g *algebra) raiseLeast(s *symbol, least int64) {
+	s.least = max(s.least, least)
+	g.conditions = slices.DeleteFunc(g.conditions, func(c condition) bool {
+		return c.relation == ">=" && c.right.constant() && c.right.value < least && c.left.same(s.dim())
+	})
 }
 
 // always reports whether a >= b for all values of the params.

@@ -101,7 +101,7 @@ func (net *network) addInputs(inputs []*declared) {
 			shape, ok := net.shape(v)
 			switch {
 			case v.notTensor:
-				fail("it is not a tensor, so it has no fixed size; export the model with tensors as inputs")
+				notTensor()
 			case !v.ranked:
 				fail("the file states no shape for it; export the model with its input shapes")
 			case ok:
@@ -120,6 +120,9 @@ func (net *network) addNode(n *node) {
 	if n.hasSubgraph {
 		fail("it holds a subgraph, whose memory depends on the path taken; " +
 			"export the model without control flow, or each branch or body as a model of its own")
+	}
+	if len(n.outputs) > maxTensors {
+		tooMany(maxTensors, "tensors")
 	}
 	c := &call{network: net, stage: &stage{node: n, position: len(net.stages)}}
 	for _, name := range n.inputs {
@@ -175,7 +178,7 @@ func (c *call) output(i int, unknown *failure) *tensor {
 	}
 	c.missing = nil
 	if v := c.stated[name]; v != nil && v.notTensor {
-		fail("its output %q is not a tensor, so it has no fixed size; export the model without sequences and optionals", name)
+		notTensor()
 	} else if v != nil && v.dtype != 0 {
 		if shape, ok := c.shape(v); ok {
 			return &tensor{name: name, dtype: v.dtype, shape: shape}
@@ -188,9 +191,15 @@ func (c *call) output(i int, unknown *failure) *tensor {
 	return nil
 }
 
+func notTensor() {
+	fail("sequences, maps and optionals have no fixed size; export the model with tensors in their place")
+}
+
 // define checks a tensor and makes it known by its name.
 func (net *network) define(t *tensor) {
 	switch {
+	case len(net.tensors) == maxTensors:
+		tooMany(maxTensors, "tensors")
 	case t.name == "":
 		fail("it has no name")
 	case net.tensors[t.name] != nil:

@@ -107,8 +107,25 @@ func (j *joiner) source(t, result *tensor) *tensor {
 	return nil
 }
 
-// worthwhile reports whether moving pieces into result lowers the peak over
-// their lives or is free. If so, it updates the estimate.
+// blocksHoisting reports whether writing a piece as soon as its inputs exist,
+// as a better order might, would cost memory if it took the whole result.
+func (j *joiner) blocksHoisting(result *tensor, pieces []*tensor, born int) bool {
+	earliest := born
+	for _, t := range pieces {
+		ready := 0
+		for _, in := range t.writer.reads {
+			if in.writer != nil {
+				ready = max(ready, in.writer.position+1)
+			}
+		}
+		earliest = min(earliest, ready)
+	}
+	j.steps += born - earliest
+	return earliest < born && slices.Max(j.live[earliest:born])+result.bytes() > j.floor
+}
+
+// worthwhile reports whether moving pieces into result lowers a peak that
+// matters, or is free. If so, it updates the estimate.
 func (j *joiner) worthwhile(result *tensor, pieces []*tensor) bool {
 	own := j.lives[result]
 	span := own
@@ -122,7 +139,9 @@ func (j *joiner) worthwhile(result *tensor, pieces []*tensor) bool {
 	for i := range joined {
 		joined[i] += now[i] - apart[i]
 	}
-	if peak := slices.Max(joined); peak >= slices.Max(now) && peak > j.floor {
+	before, after := slices.Max(now), slices.Max(joined)
+	helps := after < before && before > j.floor
+	if !helps && (after > j.floor || j.blocksHoisting(result, pieces, span.from)) {
 		j.lives[result] = own
 		return false
 	}

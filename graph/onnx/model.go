@@ -74,7 +74,7 @@ type decoder struct{ records int }
 
 func keep[T any](d *decoder, list *[]T, item T) {
 	if d.records++; d.records > maxRecords {
-		fail("the graph has more than %d names, attributes and dimensions, which is the limit", maxRecords)
+		tooMany(maxRecords, "names, attributes and dimensions")
 	}
 	*list = append(*list, item)
 }
@@ -130,7 +130,7 @@ func (d *decoder) graph(m *model, message []byte) {
 		switch f.number {
 		case 1:
 			if len(m.nodes) == maxNodes {
-				fail("the graph has more than %d nodes, which is the limit", maxNodes)
+				tooMany(maxNodes, "nodes")
 			}
 			keep(d, &m.nodes, d.node(len(m.nodes), f.bytes()))
 		case 5:

@@ -20,6 +20,9 @@ const MaxModelSize = 1<<31 - 1
 
 const (
 	maxNodes     = 100_000
+	maxTensors   = 250_000
+	maxParams    = 4000      // symbols, and as many conditions
+	maxTextBytes = 32 << 20  // of names and formulas in the pipeline
 	maxRecords   = 4_000_000 // nodes, attributes, names, dimensions and list items in a file
 	maxRank      = 32
 	maxElements  = 1 << 48 // in one tensor
@@ -87,6 +90,10 @@ func (f *failure) Error() string { return f.text }
 
 func fail(format string, args ...any) {
 	panic(&failure{text: fmt.Sprintf(format, args...)})
+}
+
+func tooMany(limit int, what string) {
+	fail("the model has more than %d %s, which is the limit; import it in parts", limit, what)
 }
 
 func undecided(format string, args ...any) {

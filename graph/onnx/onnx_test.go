@@ -34,6 +34,7 @@ var refusals = []struct {
 	{"in x f32[2]; s = CumSum [2] 0; y = Reshape x s", nil, "y_node|s_node|does not evaluate"},
 	{"in x f32[2]; y = Loop x body=g; out y f32[2]", nil, "y_node|subgraph"},
 	{"in x f32[2]; y = Mystery x", nil, `"y_node" (Mystery)|unknown|value_info`},
+	{"in x f32[2]; y = SplitToSequence x", nil, "y_node|sequences"},
 	{"opset 6; in x f32[2]; y = Relu x", nil, "opset 6"},
 	{"in x f32[2]; y = Relu x; out y f32[3]", nil, "y_node|states|[3]|[2]"},
 	{"in x f32[2]; y = Add x f32[3]; out y f32[2]", nil, "y_node|broadcast"},
@@ -115,8 +116,8 @@ func TestOddNamesSurvive(t *testing.T) {
 }
 
 func TestOddDimensionNames(t *testing.T) {
-	given := dims{"max": 2, "batch-size": 3, "batch_size": 5, "2d": 7, "é": 11, "q1": 13, "KiB": 17, "true": 19}
-	model := build("in x u8[max,batch-size,batch_size,2d,é,KiB,true,q1]; a,y = Split x axis=-1; out y")
+	given := dims{"max": 2, "batch-size": 3, "batch_size": 5, "2d": 7, "é": 11, "q1": 13, "KiB": 17, "null": 19}
+	model := build("in x u8[max,batch-size,batch_size,2d,é,KiB,null,q1]; a,y = Split x axis=-1; out y")
 	if got, want := layouts(outline(t, model, onnx.Options{Dims: given}))["y"], "u8[2,3,5,7,11,17,19,6]"; got != want {
 		t.Errorf("y is %s, want %s", got, want)
 	}

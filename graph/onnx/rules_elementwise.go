@@ -101,9 +101,7 @@ var (
 )
 
 func (op arithmetic) apply(c *call, t dtype, a, b number) number {
-	if c.evalSteps += 1 + len(a.terms)*len(b.terms); c.evalSteps > maxEvalSteps {
-		undecided("a size depends on values that take too long to compute")
-	}
+	c.spend(1 + len(a.terms)*len(b.terms))
 	if t.isFloat() {
 		return c.convert(number{float: op.floats(a.float, b.float)}, f64, t)
 	}

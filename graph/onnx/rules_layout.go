@@ -15,6 +15,7 @@ var layoutRules = map[string]rule{
 	"Split":     split,
 	"Pad":       pad,
 	"Tile":      tile,
+	"Optional SequenceConstruct SequenceEmpty SplitToSequence": func(*call) { notTensor() },
 	"Expand": func(c *call) {
 		x := c.in(0)
 		c.like(c.broadcast(x.shape, c.list(1))...).generate(func(i []int64) number { return c.at(x, i) })
@@ -63,7 +64,8 @@ func reshape(c *call) {
 				fail("%v is not a shape", valuesOf(to))
 			}
 			free = i
-		case !c.flag("allowzero") && !(i < len(from) && d.same(from[i])) && c.equal(d, zero):
+		case c.flag("allowzero") || i < len(from) && d.same(from[i]):
+		case c.equal(d, zero):
 			to[i] = from[axis(int64(i), len(from))]
 		}
 	}
@@ -143,9 +145,6 @@ func concat(c *call) {
 	shape := c.shapeOf(0, 1)
 	along := axis(c.int("axis"), len(shape))
 	for _, in := range c.all()[1:] {
-		if len(in.shape) == 1 && in.shape[0].is(0) {
-			continue // PyTorch exports an empty list of any rank so
-		}
 		for a, d := range sized(in.name+"'s shape", in.shape, len(shape)) {
 			if a == along {
 				shape[a] = shape[a].add(d)
@@ -164,7 +163,7 @@ func concat(c *call) {
 				width := len(values) / rows
 				out = append(out, values[row*width:][:width]...)
 			}
-			c.evalSteps += len(c.operands)
+			c.spend(len(c.operands))
 		}
 		return out
 	}

@@ -86,14 +86,7 @@ func (c *call) slide(kernel []dim) []dim {
 		case c.padsToSame():
 			size = c.ceilDiv(size, w.stride)
 		case c.flag("ceil_mode"):
-			// A last window that starts in the padding is dropped. Older tools
-			// keep it, and a file that states so gets the larger size.
-			last := c.ceilDiv(room, w.stride)
-			mayStartInPadding := !always(w.reach.sub(w.after), w.stride)
-			if mayStartInPadding && !c.states(2+i, last.value+1) {
-				last = c.min(last, c.floorDiv(size.add(w.before).plus(-1), w.stride))
-			}
-			size = last.plus(1)
+			size = c.lastWindow(2+i, size, room, w).plus(1)
 		default:
 			// Where the kernel overhangs, runtimes round towards zero.
 			size = c.truncatedDiv(room, w.stride).plus(1)
@@ -101,6 +94,20 @@ func (c *call) slide(kernel []dim) []dim {
 		shape[2+i] = size
 	}
 	return shape
+}
+
+// lastWindow is for ceil_mode, which drops a window that starts in the padding.
+// Older tools keep it, and a file that states so gets that larger size.
+func (c *call) lastWindow(axis int, size, room dim, w window) dim {
+	last := c.ceilDiv(room, w.stride)
+	if always(w.reach.sub(w.after), w.stride) {
+		return last
+	}
+	inside := c.floorDiv(size.add(w.before).plus(-1), w.stride)
+	if last.value > inside.value && c.states(axis, last.value+1) {
+		return fixed(c.pin(last))
+	}
+	return c.min(last, inside)
 }
 
 // states reports whether the file gives the first output that size on an axis.

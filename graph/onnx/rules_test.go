@@ -96,6 +96,7 @@ var shapeCases = []struct{ model, y string }{
 	// Shapes that only the file knows.
 	{"y = Mystery x; state y f16[n,2*h+1,(w-1)//2]", "f16[2,19,3]"},
 	{"p = Pad x [1,1] _ [2]; state p f32[n,6,tall,w]; y = Mystery p; state y u8[tall]", "u8[11]"},
+	{"y = Relu x; state y f32[]", "f32[2,6,9,8]"},
 	{"r = Relu x; state r f32[2,6,9,8]; y = Neg r", "f32[2,6,9,8]"},
 }
 

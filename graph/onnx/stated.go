@@ -147,10 +147,9 @@ func (s *dimensions) flags() string {
 // learns what the names in its shape stand for.
 func (s *dimensions) confirm(t *tensor, v *declared) {
 	agrees := !v.notTensor && (v.dtype == 0 || v.dtype.bits() == t.dtype.bits())
-	if v.ranked && len(v.shape) != len(t.shape) {
-		// Files differ on whether a single number has a dimension.
-		agrees = agrees && len(v.shape)+len(t.shape) == 1 && product(t.shape).value == 1 &&
-			(len(v.shape) == 0 || v.shape[0].value == 1 || v.shape[0].value < 0)
+	if len(v.shape) != len(t.shape) {
+		// Converters write [] for a shape they do not know, and [1] for a scalar.
+		agrees = agrees && (len(v.shape) == 0 || len(t.shape) == 0 && len(v.shape) == 1 && v.shape[0].value <= 1)
 	} else {
 		for axis, d := range v.shape {
 			agrees = agrees && (d.value < 0 || d.value == t.shape[axis].value)

@@ -38,7 +38,6 @@ func (net *network) values(t *tensor) []number {
 		return []number{}
 	}
 	net.evalDepth++
-	net.evalSteps++
 	defer func() { net.evalDepth-- }()
 	switch {
 	case t.fromData:
@@ -49,16 +48,22 @@ func (net *network) values(t *tensor) []number {
 		undecided("a size depends on the values of %q, and import does not evaluate %v", t.name, t.dtype)
 	case t.bytes()*8/t.dtype.bits() > maxEvaluated:
 		undecided("a size depends on the values of %q, which are more than the limit of %d", t.name, maxEvaluated)
-	case net.evalDepth > maxEvalDepth || net.evalSteps > maxEvalSteps:
-		undecided("a size depends on the values of %q, which take too long to compute", t.name)
+	case net.evalDepth > maxEvalDepth:
+		undecided("a size depends on a chain of more than %d nodes, which is the limit", maxEvalDepth)
 	}
 	elements := product(fixedAll(net.pinned(t.shape))).value
-	net.evalSteps += int(elements)
+	net.spend(int(elements))
 	t.values = sized(t.name, t.eval(), int(elements))
 	for _, n := range t.values {
-		net.evalSteps += len(n.terms) * len(n.terms)
+		net.spend(len(n.terms) * len(n.terms))
 	}
 	return t.values
+}
+
+func (net *network) spend(steps int) {
+	if net.evalSteps += steps; net.evalSteps > maxEvalSteps {
+		undecided("the model's sizes take more than %d steps to compute, which is the limit", maxEvalSteps)
+	}
 }
 
 func (net *network) pinned(shape []dim) []int64 { return mapped(shape, net.pin) }
@@ -81,7 +86,7 @@ func (t *tensor) generate(at func(index []int64) number) {
 // at returns an element of t, broadcast to the index's rank.
 func (net *network) at(t *tensor, index []int64) number {
 	values, flat := net.values(t), int64(0)
-	net.evalSteps++
+	net.spend(1)
 	for a, d := range t.shape {
 		i := index[len(index)-len(t.shape)+a]
 		if d.value == 1 {
@@ -114,7 +119,7 @@ func (g *algebra) convert(n number, from, to dtype) number {
 		}
 		n = number{dim: fixed(int64(n.float))}
 	}
-	if r := dtypes[to]; to != i64 && !(g.atLeast(n.dim, fixed(r.least)) && g.atLeast(fixed(r.most), n.dim)) {
+	if r := dtypes[to]; to != i64 && (!g.atLeast(n.dim, fixed(r.least)) || !g.atLeast(fixed(r.most), n.dim)) {
 		undecided("a size depends on %d as %v, which cannot hold it", n.value, to)
 	}
 	return n

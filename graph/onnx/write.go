@@ -2,18 +2,19 @@ package onnx
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-
-	"gopkg.in/yaml.v3"
 )
 
-// A writer lays a network out as a pipeline file.
+// A writer lays a network out as a pipeline file, one buffer or stage a line.
+// It writes the text itself: yaml.v3's encoder keeps every event of a document,
+// which came to 4 GB for 100,000 nodes.
 type writer struct {
 	*network
+	out         bytes.Buffer
 	bufferNames names
 	stageNames  names
 	nameOf      map[*tensor]string
@@ -30,74 +31,67 @@ func (net *network) pipeline(name string) []byte {
 			}
 		}
 	}
-	buffers, stages := w.buffersNode(), w.stagesNode()
+	// The body comes first, since it decides which params are needed.
+	w.writeBuffers()
+	w.writeStages()
+	body := w.out.Bytes()
+	w.out = bytes.Buffer{}
 
-	file := &yaml.Node{Kind: yaml.MappingNode}
-	put(file, "version", bare("1"))
-	if name != "" {
-		put(file, "name", text(legalName(name)))
-	}
-	if params := w.paramsNode(); len(params.Content) > 0 {
-		put(file, "params", params)
-	}
-	put(file, "buffers", buffers)
-	put(file, "stages", stages)
-	file.HeadComment = "Imported from an ONNX model. Kernels' own scratch is not in it: add that as workspace."
+	w.printf("# Imported from an ONNX model. Kernels' own scratch is not in it: add that as workspace.\n")
 	if slices.ContainsFunc(net.stages, func(s *stage) bool { return s.idle }) {
-		file.HeadComment += "\nA stage that writes nothing has nothing to do: views put its result in place."
+		w.printf("# A stage that writes nothing has nothing to do: views put its result in place.\n")
 	}
-
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	if err := errors.Join(encoder.Encode(file), encoder.Close()); err != nil {
-		fail("writing the pipeline: %v", err)
+	w.printf("version: 1\n")
+	if name != "" {
+		w.printf("name: %s\n", quoted(legalName(name)))
 	}
-	return out.Bytes()
+	w.writeParams()
+	return append(w.out.Bytes(), body...)
 }
 
-func (w *writer) buffersNode() *yaml.Node {
-	all := &yaml.Node{Kind: yaml.MappingNode}
-	add := func(name string, buffer *yaml.Node) { all.Content = append(all.Content, reference(name), buffer) }
+func (w *writer) printf(format string, args ...any) {
+	if fmt.Fprintf(&w.out, format, args...); w.out.Len() > maxTextBytes {
+		tooMany(maxTextBytes, "bytes of names and shapes")
+	}
+}
+
+func (w *writer) writeBuffers() {
+	w.printf("\nbuffers:\n")
 	if size := w.weights(); !size.is(0) {
-		weights := flow(yaml.MappingNode)
-		put(weights, "size", w.number(size))
-		put(weights, "role", bare("external"))
-		add(w.bufferNames.claim("weights"), weights)
+		w.printf("  %s: {size: %s, role: external}\n", w.bufferNames.claim("weights"), w.number(size))
 	}
 	for _, t := range w.buffers {
-		buffer := w.buffer(t, t.parent)
-		add(w.nameOf[t], buffer)
-		if t.input {
-			put(buffer, "role", bare("input"))
-		}
-		if t.input && t.output {
-			// A buffer has one role, so a view takes the other.
-			buffer = w.buffer(t, t)
-			add(w.bufferNames.claim(w.nameOf[t]+".out"), buffer)
-		}
-		if t.output {
-			put(buffer, "role", bare("output"))
+		switch name := w.nameOf[t]; {
+		case t.input:
+			w.writeBuffer(name, t, nil, "input")
+			if t.output { // a buffer has one role, so a view takes the other
+				w.writeBuffer(w.bufferNames.claim(name+".out"), t, t, "output")
+			}
+		case t.output:
+			w.writeBuffer(name, t, t.parent, "output")
+		default:
+			w.writeBuffer(name, t, t.parent, "")
 		}
 	}
-	return all
 }
 
-func (w *writer) buffer(t, parent *tensor) *yaml.Node {
-	buffer := flow(yaml.MappingNode)
+func (w *writer) writeBuffer(name string, t, parent *tensor, role string) {
+	w.printf("  %s: {", key(name, "\n  "))
 	if parent != nil {
-		put(buffer, "view", w.tensor(parent))
+		w.printf("view: %s, ", reference(w.nameOf[parent]))
 	}
 	if t.piece {
-		put(buffer, "offset", w.number(t.offset))
+		w.printf("offset: %s, ", w.number(t.offset))
 	}
-	if name := dtypes[t.dtype].name; name != "" {
-		put(buffer, "shape", flow(yaml.SequenceNode, mapped(t.shape, w.number)...))
-		put(buffer, "dtype", bare(name))
+	if dtype := dtypes[t.dtype].name; dtype != "" {
+		w.printf("shape: [%s], dtype: %s", strings.Join(mapped(t.shape, w.number), ", "), dtype)
 	} else {
-		put(buffer, "size", w.number(w.size(t)))
+		w.printf("size: %s", w.number(w.size(t)))
 	}
-	return buffer
+	if role != "" {
+		w.printf(", role: %s", role)
+	}
+	w.printf("}\n")
 }
 
 func (w *writer) size(t *tensor) dim {
@@ -108,55 +102,54 @@ func (w *writer) size(t *tensor) dim {
 // returns, each once. What only went into deriving them is not needed to run.
 func (w *writer) weights() dim {
 	total, counted := zero, map[*tensor]bool{}
-	count := func(t *tensor) {
-		if t != nil && t.constant && !counted[t] {
-			counted[t] = true
-			total = total.add(w.size(t))
+	count := func(tensors []*tensor) {
+		for _, t := range tensors {
+			if t != nil && t.constant && !counted[t] {
+				total, counted[t] = total.add(w.size(t)), true
+			}
 		}
 	}
 	for _, s := range w.stages {
-		for _, t := range s.operands {
-			count(t)
-		}
+		count(s.operands)
 	}
-	for _, t := range w.returned {
-		count(t)
-	}
+	count(w.returned)
 	return total
 }
 
-func (w *writer) stagesNode() *yaml.Node {
-	all := &yaml.Node{Kind: yaml.SequenceNode}
+func (w *writer) writeStages() {
+	w.printf("\nstages:\n")
 	for _, s := range w.stages {
 		name := s.name
 		if name == "" {
 			name = fmt.Sprint(s.op, "_", s.index)
 		}
-		stage := flow(yaml.MappingNode)
-		put(stage, "name", reference(w.stageNames.claim(legalName(name))))
-		if s.op != "" {
-			put(stage, "op", reference(legalName(s.op)))
-		}
-		if len(s.reads) > 0 {
-			put(stage, "reads", flow(yaml.SequenceNode, mapped(s.reads, w.tensor)...))
-		}
-		if len(s.writes) > 0 && !s.idle {
-			put(stage, "writes", flow(yaml.SequenceNode, mapped(s.writes, w.tensor)...))
+		w.printf("  - {name: %s, op: %s", reference(w.stageNames.claim(legalName(name))), reference(legalName(s.op)))
+		w.writeList("reads", s.reads)
+		if !s.idle {
+			w.writeList("writes", s.writes)
 		}
 		if s.inplace != nil {
-			put(stage, "inplace", flow(yaml.MappingNode, w.tensor(s.writes[0]), w.tensor(s.inplace)))
+			w.printf(", inplace: {%s: %s}", key(w.nameOf[s.writes[0]], " "), reference(w.nameOf[s.inplace]))
 		}
-		all.Content = append(all.Content, stage)
+		w.printf("}\n")
 	}
-	return all
+}
+
+func (w *writer) writeList(field string, tensors []*tensor) {
+	if len(tensors) > 0 {
+		names := mapped(tensors, func(t *tensor) string { return reference(w.nameOf[t]) })
+		w.printf(", %s: [%s]", field, strings.Join(names, ", "))
+	}
 }
 
 var inWords = strings.NewReplacer(
 	">=", "at least", "<=", "at most", "==", "is", "!=", "is not", "+", "plus", "-", "minus", "*", "times",
 )
 
-// paramsNode comes last, once it is known which quotients are used.
-func (w *writer) paramsNode() *yaml.Node {
+func (w *writer) writeParams() {
+	if len(w.symbols) == 0 {
+		return
+	}
 	for _, c := range w.conditions {
 		w.use(c.left, c.right)
 	}
@@ -165,25 +158,22 @@ func (w *writer) paramsNode() *yaml.Node {
 			w.use(s.operands...)
 		}
 	}
-	params := &yaml.Node{Kind: yaml.MappingNode}
+	w.printf("\nparams:\n")
 	for _, s := range w.symbols {
 		if s.formula == "" {
-			put(params, s.name, bare(fmt.Sprint(s.value)))
+			w.printf("  %s: %d\n", quoted(s.name), s.value)
 		}
 	}
 	for _, s := range w.symbols {
 		if s.formula != "" && w.used[s] {
-			put(params, s.name, bare(s.formula))
+			w.printf("  %s: %s\n", s.name, s.formula)
 		}
 	}
-	for i, c := range w.conditions {
-		name := w.paramNames.claim(identifier("needs " + inWords.Replace(c.String())))
-		key := put(params, name, bare(fmt.Sprintf("1 / (%v)", c)))
-		if i == 0 {
-			key.HeadComment = "The shapes hold only where these do; elsewhere one divides by zero.\nFor such values, import the model again."
-		}
+	w.printf("  # The shapes hold only where these do; elsewhere one divides by zero.\n")
+	w.printf("  # For such values, import the model again.\n")
+	for _, c := range w.conditions {
+		w.printf("  %s: 1 / (%v)\n", w.paramNames.claim(identifier("needs "+inWords.Replace(c.String()))), c)
 	}
-	return params
 }
 
 func (w *writer) use(dims ...dim) {
@@ -196,39 +186,38 @@ func (w *writer) use(dims ...dim) {
 	}
 }
 
-func (w *writer) number(d dim) *yaml.Node {
+func (w *writer) number(d dim) string {
 	w.use(d)
-	if d.constant() {
-		return bare(d.String())
+	text := d.String()
+	if keyword.MatchString(text) {
+		return strconv.Quote(text)
 	}
-	return text(d.String())
+	return text
 }
 
-func (w *writer) tensor(t *tensor) *yaml.Node { return reference(w.nameOf[t]) }
+var (
+	ordinary = regexp.MustCompile(`^[A-Za-z_/][\w/.-]*$`)
+	keyword  = regexp.MustCompile(`^(?i:null|true|false|yes|no|on|off)$`)
+)
+
+// quoted returns a scalar that reads back as exactly text, which is valid
+// UTF-8. Go's escapes are all YAML's too.
+func quoted(text string) string {
+	if ordinary.MatchString(text) && !keyword.MatchString(text) {
+		return text
+	}
+	return strconv.Quote(text)
+}
 
 // reference returns a name as a pipeline spells it.
-func reference(name string) *yaml.Node { return text(strings.ReplaceAll(name, "$", "$$")) }
+func reference(name string) string { return quoted(strings.ReplaceAll(name, "$", "$$")) }
 
-var ordinary = regexp.MustCompile(`^[\w/][\w/.*+ -]*$`)
-
-// text returns a scalar that reads back as exactly s.
-func text(s string) *yaml.Node {
-	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s}
-	if !ordinary.MatchString(s) {
-		n.Style = yaml.DoubleQuotedStyle
+// key is reference for a mapping's key. YAML needs a long one marked, and then
+// a gap before its colon.
+func key(name, gap string) string {
+	text := reference(name)
+	if len(text) > 1000 {
+		return "? " + text + gap
 	}
-	return n
-}
-
-func bare(s string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: s} }
-
-func flow(kind yaml.Kind, content ...*yaml.Node) *yaml.Node {
-	return &yaml.Node{Kind: kind, Style: yaml.FlowStyle, Content: content}
-}
-
-// put adds an entry to a mapping and returns its key.
-func put(mapping *yaml.Node, key string, value *yaml.Node) *yaml.Node {
-	k := text(key)
-	mapping.Content = append(mapping.Content, k, value)
-	return k
+	return text
 }
