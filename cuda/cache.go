@@ -1,0 +1,251 @@
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/wsplan/wsplan/cuda/internal/backend"
+)
+
+// Cache keeps freed blocks for reuse, for memory that cannot be planned.
+//
+// Device memory returns to the stream that freed it at once, with no driver call, because that
+// stream's order protects it. It goes to another stream only after an event shows that the first
+// is through with it. Memory that the CPU can touch always waits for such an event.
+type Cache struct {
+	from  Allocator
+	limit int64
+
+	mu        sync.Mutex
+	blocks    map[uint64]*cached // idle or in use, by address
+	bins      map[binKey]*bin
+	idleBytes int64
+	closed    bool
+}
+
+type binKey struct {
+	size   int64
+	memory Memory
+}
+
+// A bin holds the idle blocks of one size class, the latest freed last.
+type bin struct{ idle []*cached }
+
+type cached struct {
+	block    Block
+	bin      *bin
+	inUse    bool
+	stream   *Stream // of its last user
+	done     *Event
+	recorded bool // done follows the last use
+}
+
+// NewCache returns a cache that keeps at most limit idle bytes.
+func NewCache(from Allocator, limit int64) (*Cache, error) {
+	if from == nil || limit < 0 {
+		return nil, invalid("a cache needs an allocator and a limit that is not negative")
+	}
+	return &Cache{from: from, limit: limit, blocks: map[uint64]*cached{}, bins: map[binKey]*bin{}}, nil
+}
+
+// On returns an allocator of blocks for work on s. A block may be freed while that work is still
+// queued, provided that s has been made to wait for any use on other streams.
+func (c *Cache) On(s *Stream) Allocator { return &streamCache{c, s} }
+
+// Idle returns the bytes that are cached and not in use.
+func (c *Cache) Idle() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.idleBytes
+}
+
+// sizeClass rounds up to one of eight sizes between powers of two, so it wastes under an eighth.
+func sizeClass(size int64) int64 {
+	step := max(int64(1)<<bits.Len64(uint64(size-1))>>4, 512)
+	return (size + step - 1) &^ (step - 1)
+}
+
+type streamCache struct {
+	cache  *Cache
+	stream *Stream
+}
+
+func (a *streamCache) Device() *Device { return a.cache.from.Device() }
+
+var errCacheCapture = invalid("a cache cannot be used on a stream that is being captured")
+
+func (a *streamCache) Alloc(m Memory, size, align int64) (Block, error) {
+	if err := checkRequest(m, size, align); err != nil || size == 0 {
+		return Block{memory: m}, err
+	}
+	if _, err := a.stream.get(); err != nil {
+		return Block{}, err
+	}
+	switch {
+	case size > 1<<61:
+		return Block{}, invalid("%d bytes are too many", size)
+	case a.stream.capture.Load().active():
+		return Block{}, errCacheCapture
+	}
+	c := a.cache
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return Block{}, fmt.Errorf("cache: %w", ErrFreed)
+	}
+	key := binKey{sizeClass(size), m}
+	b, err := c.reuse(c.bins[key], a.stream, align)
+	if b == nil && err == nil {
+		b, err = c.grow(key, align)
+	}
+	if err != nil {
+		return Block{}, err
+	}
+	b.inUse = true
+	return b.block.sub(0, int(size)), nil
+}
+
+// reuse takes an idle block that s may use now, if there is one.
+func (c *Cache) reuse(from *bin, s *Stream, align int64) (*cached, error) {
+	if from == nil {
+		return nil, nil
+	}
+	aligned := func(b *cached) bool { return b.block.addr&uint64(align-1) == 0 }
+	for i, b := range slices.Backward(from.idle) {
+		if b.stream == s && b.block.memory == DeviceMemory && aligned(b) {
+			return c.take(from, i), nil
+		}
+	}
+	for i, b := range from.idle {
+		if !aligned(b) {
+			continue
+		}
+		if ready, err := b.ready(); err != nil {
+			return nil, err
+		} else if ready {
+			return c.take(from, i), nil
+		}
+	}
+	return nil, nil
+}
+
+func (c *Cache) take(from *bin, i int) *cached {
+	b := from.idle[i]
+	from.idle = slices.Delete(from.idle, i, i+1)
+	c.idleBytes -= b.block.Size()
+	return b
+}
+
+// record puts the block's event on its last stream. For device memory that happens only when
+// another stream wants the block, which is later than needed but keeps Free out of the driver.
+func (b *cached) record() (err error) {
+	if b.done == nil {
+		if b.done, err = b.stream.dev.NewEvent(); err != nil {
+			return err
+		}
+	}
+	err = b.stream.Record(b.done)
+	b.recorded = err == nil
+	return err
+}
+
+func (b *cached) ready() (bool, error) {
+	switch {
+	case b.recorded:
+	case b.stream.Handle() == 0: // closing waited for its work
+		return true, nil
+	case b.stream.capture.Load().active():
+		return false, nil
+	default:
+		if err := b.record(); err != nil {
+			return false, err
+		}
+	}
+	return b.done.Done()
+}
+
+func (c *Cache) grow(key binKey, align int64) (*cached, error) {
+	align = max(align, backend.BaseAlign)
+	block, err := allocChecked(c.from, key.memory, key.size, align)
+	if errors.Is(err, ErrOutOfMemory) && c.idleBytes > 0 {
+		if err = c.trim(); err == nil {
+			block, err = allocChecked(c.from, key.memory, key.size, align)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if c.bins[key] == nil {
+		c.bins[key] = new(bin)
+	}
+	b := &cached{block: block, bin: c.bins[key]}
+	c.blocks[block.addr] = b
+	return b, nil
+}
+
+func (a *streamCache) Free(block Block) error {
+	switch {
+	case block.n == 0:
+		return nil
+	case a.stream == nil:
+		return errNoStream
+	case a.stream.capture.Load().active():
+		return errCacheCapture
+	}
+	c := a.cache
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	b := c.blocks[block.addr]
+	if b == nil || !b.inUse {
+		return invalid("the cache has no block in use at %#x", block.addr)
+	}
+	b.inUse, b.stream, b.recorded = false, a.stream, false
+	if c.closed || b.block.Size() > c.limit-c.idleBytes {
+		return c.evict(b)
+	}
+	b.bin.idle = append(b.bin.idle, b)
+	c.idleBytes += b.block.Size()
+	if b.block.memory != DeviceMemory && b.stream.Handle() != 0 {
+		return b.record()
+	}
+	return nil
+}
+
+// evict returns a block that is in no bin, once its last user is through with it.
+func (c *Cache) evict(b *cached) (err error) {
+	if b.recorded {
+		err = b.done.Synchronize()
+	} else if b.stream.Handle() != 0 {
+		err = b.stream.Synchronize()
+	}
+	delete(c.blocks, b.block.addr)
+	return errors.Join(err, b.done.Close(), c.from.Free(b.block))
+}
+
+// Trim frees every idle block, after waiting for the work that last used it.
+// The cache does this itself, and tries again, when it runs out of memory.
+func (c *Cache) Trim() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.trim()
+}
+
+func (c *Cache) trim() (err error) {
+	for _, bin := range c.bins {
+		for len(bin.idle) > 0 {
+			err = errors.Join(err, c.evict(c.take(bin, len(bin.idle)-1)))
+		}
+	}
+	return err
+}
+
+// Close trims the cache and ends allocation. Blocks that are in use stay valid until they are freed.
+func (c *Cache) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closed = true
+	return c.trim()
+}

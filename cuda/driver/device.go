@@ -1,0 +1,125 @@
+package driver
+
+import (
+	"bytes"
+	"errors"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/wsplan/wsplan/cuda/internal/backend"
+)
+
+// device implements backend.Device with the CUDA driver.
+type device struct {
+	ordinal int
+	id      int32
+	context atomic.Uintptr // 0 once closed
+}
+
+func (d *device) Open() (backend.Info, error) {
+	if err := load(); err != nil {
+		return backend.Info{}, err
+	}
+	var count int32
+	if err := cuDeviceGetCount.call(uintptr(unsafe.Pointer(&count))); err != nil {
+		return backend.Info{}, err
+	}
+	if d.ordinal < 0 || d.ordinal >= int(count) {
+		return backend.Info{}, backend.Errorf("cuDeviceGet", backend.InvalidDevice, "there is no GPU %d: this machine has %d, numbered from 0", d.ordinal, count)
+	}
+	if err := cuDeviceGet.call(uintptr(unsafe.Pointer(&d.id)), uintptr(d.ordinal)); err != nil {
+		return backend.Info{}, err
+	}
+	var name [256]byte
+	if err := cuDeviceGetName.call(uintptr(unsafe.Pointer(&name)), uintptr(len(name)), uintptr(d.id)); err != nil {
+		return backend.Info{}, err
+	}
+	var ctx uintptr
+	if err := cuDevicePrimaryCtxRetain.call(uintptr(unsafe.Pointer(&ctx)), uintptr(d.id)); err != nil {
+		return backend.Info{}, err
+	}
+	d.context.Store(ctx)
+	return backend.Info{Name: untilNUL(name[:]), Ordinal: d.ordinal}, nil
+}
+
+func untilNUL(b []byte) string {
+	text, _, _ := bytes.Cut(b, []byte{0})
+	return string(bytes.TrimSpace(text))
+}
+
+func (d *device) Close() error {
+	if d.context.Swap(0) == 0 {
+		return nil
+	}
+	return cuDevicePrimaryCtxRelease.call(uintptr(d.id))
+}
+
+func (d *device) Synchronize() error { return d.call(cuCtxSynchronize) }
+
+var destroyers = map[backend.Object]*symbol{
+	backend.Stream: cuStreamDestroy,
+	backend.Event:  cuEventDestroy,
+	backend.Array:  cuArrayDestroy,
+	backend.Module: cuModuleUnload,
+	backend.Graph:  cuGraphExecDestroy,
+}
+
+func (d *device) Destroy(kind backend.Object, h backend.Handle) error {
+	return d.call(destroyers[kind], h)
+}
+
+func (d *device) NewStream() (h backend.Handle, err error) {
+	const nonBlocking = 1
+	err = d.callPointers(cuStreamCreate, uintptr(unsafe.Pointer(&h)), nonBlocking)
+	return h, err
+}
+
+func (d *device) SyncStream(stream backend.Handle) error { return d.call(cuStreamSynchronize, stream) }
+
+func (d *device) NewEvent() (h backend.Handle, err error) {
+	const disableTiming = 2
+	err = d.callPointers(cuEventCreate, uintptr(unsafe.Pointer(&h)), disableTiming)
+	return h, err
+}
+
+func (d *device) Record(stream, event backend.Handle) error {
+	return d.call(cuEventRecord, event, stream)
+}
+
+func (d *device) Wait(stream, event backend.Handle) error {
+	return d.call(cuStreamWaitEvent, stream, event, 0)
+}
+
+func (d *device) SyncEvent(event backend.Handle) error { return d.call(cuEventSynchronize, event) }
+
+func (d *device) QueryEvent(event backend.Handle) (bool, error) {
+	code := d.run(cuEventQuery, event)
+	if code == backend.NotReady {
+		return false, nil
+	}
+	return code == 0, cuEventQuery.check(code)
+}
+
+func (d *device) BeginCapture(stream backend.Handle) error {
+	// The other modes tie a capture to one OS thread, and goroutines move.
+	const relaxed = 2
+	return d.call(cuStreamBeginCapture, stream, relaxed)
+}
+
+func (d *device) EndCapture(stream backend.Handle) (backend.Handle, error) {
+	var graph, executable backend.Handle
+	if err := d.callPointers(cuStreamEndCapture, stream, uintptr(unsafe.Pointer(&graph))); err != nil {
+		return 0, err
+	}
+	if err := d.callPointers(cuGraphInstantiateWithFlags, uintptr(unsafe.Pointer(&executable)), graph, 0); err != nil {
+		return 0, errors.Join(err, d.call(cuGraphDestroy, graph))
+	}
+	if err := d.call(cuGraphDestroy, graph); err != nil {
+		return 0, errors.Join(err, d.call(cuGraphExecDestroy, executable))
+	}
+	return executable, nil
+}
+
+func (d *device) LaunchGraph(stream, graph backend.Handle) error {
+	return d.call(cuGraphLaunch, graph, stream)
+}

@@ -1,0 +1,19 @@
+// Package driver opens real GPUs.
+//
+// It loads libcuda.so.1 when first asked, so programs build with no CUDA toolkit and no cgo,
+// and start on machines with no driver. It works in each GPU's primary context, which the CUDA
+// runtime, TensorRT and PyTorch use too, so pointers and streams pass between them.
+package driver
+
+import (
+	"github.com/wsplan/wsplan/cuda"
+)
+
+// ledger counts the memory of all the GPUs of this process.
+var ledger cuda.Ledger
+
+// Open opens the GPU with the given ordinal. The error is cuda.ErrNoDevice
+// if the machine has no driver or no GPU at all.
+func Open(ordinal int) (*cuda.Device, error) {
+	return cuda.NewDevice(&device{ordinal: ordinal}, &ledger)
+}

@@ -1,0 +1,81 @@
+package driver
+
+import (
+	"sync"
+
+	"github.com/wsplan/wsplan/cuda/internal/backend"
+)
+
+// A symbol is a function of the driver.
+type symbol struct {
+	name string
+	addr uintptr
+}
+
+var symbols []*symbol
+
+func declare(name string) *symbol {
+	s := &symbol{name: name}
+	symbols = append(symbols, s)
+	return s
+}
+
+// Where there is a _v2 name, the plain one also resolves, but to the 32-bit ABI.
+var (
+	cuInit                      = declare("cuInit")
+	cuGetErrorName              = declare("cuGetErrorName")
+	cuGetErrorString            = declare("cuGetErrorString")
+	cuDeviceGetCount            = declare("cuDeviceGetCount")
+	cuDeviceGet                 = declare("cuDeviceGet")
+	cuDeviceGetName             = declare("cuDeviceGetName")
+	cuDevicePrimaryCtxRetain    = declare("cuDevicePrimaryCtxRetain")
+	cuDevicePrimaryCtxRelease   = declare("cuDevicePrimaryCtxRelease_v2")
+	cuCtxPushCurrent            = declare("cuCtxPushCurrent_v2")
+	cuCtxPopCurrent             = declare("cuCtxPopCurrent_v2")
+	cuCtxSynchronize            = declare("cuCtxSynchronize")
+	cuMemGetInfo                = declare("cuMemGetInfo_v2")
+	cuMemAlloc                  = declare("cuMemAlloc_v2")
+	cuMemAllocManaged           = declare("cuMemAllocManaged")
+	cuMemHostAlloc              = declare("cuMemHostAlloc")
+	cuMemHostGetDevicePointer   = declare("cuMemHostGetDevicePointer_v2")
+	cuMemFree                   = declare("cuMemFree_v2")
+	cuMemFreeHost               = declare("cuMemFreeHost")
+	cuMemcpyAsync               = declare("cuMemcpyAsync")
+	cuMemcpy2DAsync             = declare("cuMemcpy2DAsync_v2")
+	cuMemsetD8Async             = declare("cuMemsetD8Async")
+	cuArray3DCreate             = declare("cuArray3DCreate_v2")
+	cuArrayDestroy              = declare("cuArrayDestroy")
+	cuStreamCreate              = declare("cuStreamCreate")
+	cuStreamDestroy             = declare("cuStreamDestroy_v2")
+	cuStreamSynchronize         = declare("cuStreamSynchronize")
+	cuStreamWaitEvent           = declare("cuStreamWaitEvent")
+	cuEventCreate               = declare("cuEventCreate")
+	cuEventDestroy              = declare("cuEventDestroy_v2")
+	cuEventRecord               = declare("cuEventRecord")
+	cuEventSynchronize          = declare("cuEventSynchronize")
+	cuEventQuery                = declare("cuEventQuery")
+	cuModuleLoadDataEx          = declare("cuModuleLoadDataEx")
+	cuModuleUnload              = declare("cuModuleUnload")
+	cuModuleGetFunction         = declare("cuModuleGetFunction")
+	cuLaunchKernel              = declare("cuLaunchKernel")
+	cuStreamBeginCapture        = declare("cuStreamBeginCapture_v2")
+	cuStreamEndCapture          = declare("cuStreamEndCapture")
+	cuGraphInstantiateWithFlags = declare("cuGraphInstantiateWithFlags")
+	cuGraphDestroy              = declare("cuGraphDestroy")
+	cuGraphLaunch               = declare("cuGraphLaunch")
+	cuGraphExecDestroy          = declare("cuGraphExecDestroy")
+)
+
+// load finds the driver's functions and initialises it.
+var load = sync.OnceValue(func() error {
+	find, err := openLibrary()
+	if err != nil {
+		return backend.Errorf("loading the driver", backend.NoDevice, "%v", err)
+	}
+	for _, s := range symbols {
+		if s.addr, err = find(s.name); err != nil {
+			return backend.Errorf("loading the driver", backend.NoDevice, "it lacks %s, so it is older than CUDA 11.4", s.name)
+		}
+	}
+	return cuInit.call(0)
+})

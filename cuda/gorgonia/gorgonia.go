@@ -1,0 +1,134 @@
+//go:build gorgonia
+
+package gorgonia
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"unsafe"
+
+	"gorgonia.org/cu"
+
+	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/cuda"
+	"github.com/wsplan/wsplan/cuda/driver"
+)
+
+// Open opens the GPU whose primary context is current for cu on this thread.
+// Pass the result to arena.Open, or use it with package cuda.
+func Open() (*cuda.Device, error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	gpu, err := cu.CurrentDevice()
+	if err != nil {
+		return nil, fmt.Errorf("cu has no context on this thread: %w", err)
+	}
+	current, err := cu.CurrentContext()
+	if err != nil {
+		return nil, err
+	}
+	primary, err := gpu.RetainPrimaryCtx()
+	if err != nil {
+		return nil, err
+	}
+	if current != primary {
+		return nil, errors.Join(errors.New("cu's context is not the GPU's primary one, so streams could not pass between the libraries; make it with RetainPrimaryCtx"), gpu.ReleasePrimaryCtx())
+	}
+	dev, err := driver.Open(int(gpu))
+	if err := errors.Join(err, gpu.ReleasePrimaryCtx()); err != nil {
+		if dev != nil {
+			err = errors.Join(err, dev.Close())
+		}
+		return nil, err
+	}
+	return dev, nil
+}
+
+// Ptr returns a span's address as cu's type.
+func Ptr[T any](s cuda.Span[T]) cu.DevicePtr { return cu.DevicePtr(s.Addr()) }
+
+// Stream returns s as cu's type. It is still s that owns the stream.
+func Stream(s *cuda.Stream) cu.Stream { return wrap[cu.Stream](s.Handle()) }
+
+// Event returns e as cu's type. It is still e that owns the event.
+func Event(e *cuda.Event) cu.Event { return wrap[cu.Event](e.Handle()) }
+
+// wrap makes one of cu's structs, which hold a driver handle and have no public constructor.
+func wrap[T cu.Stream | cu.Event](handle uintptr) T { return *(*T)(unsafe.Pointer(&handle)) }
+
+// Allocator returns an allocator that gets device memory from cu, and counts it in pool.
+// Other kinds of memory come from pool itself, since cu cannot allocate pinned memory.
+func Allocator(pool *cuda.Pool) cuda.Allocator { return &allocator{pool: pool} }
+
+type allocator struct {
+	pool  *cuda.Pool
+	bases sync.Map // the allocation that each block lies in, by the block's address
+}
+
+func (a *allocator) Device() *cuda.Device { return a.pool.Device() }
+
+// inContext runs f with the primary context current, and then restores the thread's own.
+func (a *allocator) inContext(f func() error) error {
+	if a.Device().Simulated() {
+		return errors.New("cu cannot allocate on the simulator")
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	own, err := cu.CurrentContext()
+	if err != nil {
+		return err
+	}
+	gpu := cu.Device(a.Device().Ordinal())
+	primary, err := gpu.RetainPrimaryCtx()
+	if err != nil {
+		return err
+	}
+	if err = cu.SetCurrentContext(primary); err == nil {
+		err = f()
+	}
+	return errors.Join(err, cu.SetCurrentContext(own), gpu.ReleasePrimaryCtx())
+}
+
+func (a *allocator) Alloc(m cuda.Memory, size, align int64) (cuda.Block, error) {
+	const baseAlign = 256
+	padded := size + max(align-baseAlign, 0)
+	// The pool also refuses what makes no sense, in its usual words.
+	if m != cuda.DeviceMemory || size == 0 || padded < size || (req.Block{Size: size, Align: align}).Validate() != nil {
+		return a.pool.Alloc(m, size, align)
+	}
+	var ptr cu.DevicePtr
+	err := a.inContext(func() (err error) {
+		ptr, err = cu.MemAlloc(padded)
+		return err
+	})
+	if errors.Is(err, cu.OutOfMemory) {
+		err = fmt.Errorf("%w: cu could not allocate %d bytes", cuda.ErrOutOfMemory, padded)
+	}
+	if err != nil {
+		return cuda.Block{}, err
+	}
+	base, err := cuda.SpanAt[byte](m, uint64(ptr), int(padded))
+	if err == nil {
+		err = a.pool.Adopt(base)
+	}
+	if err != nil {
+		return cuda.Block{}, errors.Join(err, a.inContext(func() error { return cu.MemFree(ptr) }))
+	}
+	b, err := base.Sub(int(-base.Addr()&uint64(align-1)), int(size))
+	a.bases.Store(b.Addr(), base)
+	return b, err
+}
+
+func (a *allocator) Free(b cuda.Block) error {
+	stored, ours := a.bases.LoadAndDelete(b.Addr())
+	if !ours {
+		return a.pool.Free(b)
+	}
+	base, err := a.pool.Disown(stored.(cuda.Block))
+	if err != nil {
+		return err
+	}
+	return a.inContext(func() error { return cu.MemFree(Ptr(base)) })
+}

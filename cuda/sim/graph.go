@@ -1,0 +1,109 @@
+package sim
+
+import "github.com/wsplan/wsplan/cuda/internal/backend"
+
+// A graph is captured work: one lane for each stream that took part, the origin's first.
+type graph struct {
+	lanes     []*queue
+	streams   []*object
+	replay    map[*queue]*queue // the queue that runs each lane
+	last      point             // the end of the latest launch, which the next one follows
+	capturing bool
+	spoiled   bool
+}
+
+func (g *graph) addLane(stream *object) {
+	stream.lane = &queue{graph: g}
+	g.lanes = append(g.lanes, stream.lane)
+	g.streams = append(g.streams, stream)
+	g.replay[stream.lane] = new(queue)
+}
+
+// joined reports whether the end of the origin comes after the work of every lane.
+func (g *graph) joined() bool {
+	reached := map[*queue]int{}
+	for todo := []point{g.lanes[0].end()}; len(todo) > 0; todo = todo[1:] {
+		for p := todo[0]; reached[p.queue] < p.count; reached[p.queue]++ {
+			if o := &p.queue.ops[reached[p.queue]]; o.kind == opWait {
+				todo = append(todo, o.after)
+			}
+		}
+	}
+	for _, lane := range g.lanes {
+		for _, o := range lane.ops[reached[lane]:] {
+			if o.kind != opWait {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (d *device) BeginCapture(stream backend.Handle) error {
+	const call = "cuStreamBeginCapture"
+	defer d.mu.Unlock()
+	s, err := d.enterOn(call, backend.Stream, stream)
+	if err != nil {
+		return err
+	}
+	if s.lane != nil {
+		return backend.Errorf(call, backend.CaptureUnsupported, "the stream is already being captured")
+	}
+	g := &graph{capturing: true, replay: map[*queue]*queue{}}
+	g.addLane(s)
+	return nil
+}
+
+func (d *device) EndCapture(stream backend.Handle) (backend.Handle, error) {
+	const call = "cuStreamEndCapture"
+	defer d.mu.Unlock()
+	failure := d.enter(call)
+	s, err := d.lookup(call, backend.Stream, stream)
+	if err != nil {
+		return 0, err
+	}
+	g := s.lane.graph
+	g.capturing = false
+	for _, s := range g.streams {
+		s.lane = nil
+	}
+	switch {
+	case failure != nil:
+		return 0, failure
+	case g.spoiled:
+		return 0, backend.Errorf(call, backend.CaptureInvalidated, "an earlier error spoiled the capture")
+	case !g.joined():
+		return 0, backend.Errorf(call, backend.CaptureUnjoined, "a stream has work that was not joined")
+	}
+	return d.register(&object{kind: backend.Graph, graph: g}), nil
+}
+
+func (d *device) LaunchGraph(stream, handle backend.Handle) error {
+	const call = "cuGraphLaunch"
+	defer d.mu.Unlock()
+	s, o, err := d.enterWith(call, stream, backend.Graph, handle)
+	if err != nil {
+		return err
+	}
+	if s.lane != nil {
+		return backend.Errorf(call, backend.CaptureUnsupported, "a graph cannot be launched into a capture")
+	}
+	g := o.graph
+	d.sched.push(&s.queue, op{kind: opWait, after: g.last})
+	// Each lane notes in done, which it has no other use for, where this launch starts in its replay queue.
+	for _, lane := range g.lanes {
+		d.sched.push(g.replay[lane], op{kind: opWait, after: s.queue.end()})
+		lane.done = g.replay[lane].end().count
+	}
+	for _, lane := range g.lanes {
+		for _, o := range lane.ops {
+			if o.kind == opWait {
+				o.after = point{g.replay[o.after.queue], o.after.queue.done + o.after.count}
+			}
+			d.sched.push(g.replay[lane], o)
+		}
+	}
+	g.last = g.replay[g.lanes[0]].end()
+	d.sched.push(&s.queue, op{kind: opWait, after: g.last})
+	return nil
+}

@@ -1,0 +1,134 @@
+package cuda
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"github.com/wsplan/wsplan/cuda/internal/backend"
+)
+
+// Stream is a non-blocking CUDA stream: it does not synchronise with the default stream.
+type Stream struct {
+	object
+	capture atomic.Pointer[capture]
+	held    heldMemory
+}
+
+// NewStream makes a stream.
+func (d *Device) NewStream() (*Stream, error) {
+	h, err := d.backend.NewStream()
+	if err != nil {
+		return nil, located(err)
+	}
+	s := new(Stream)
+	s.init(d, backend.Stream, h)
+	return s, nil
+}
+
+// Handle returns the CUstream, for other libraries.
+func (s *Stream) Handle() uintptr { return s.handle.Load() }
+
+var errNoStream = invalid("the stream is nil, as a host stage's is")
+
+func (s *Stream) get() (backend.Handle, error) {
+	if s == nil {
+		return 0, errNoStream
+	}
+	return s.object.get()
+}
+
+// Synchronize waits for the stream's work.
+func (s *Stream) Synchronize() error {
+	h, err := s.get()
+	if err != nil {
+		return err
+	}
+	return located(s.dev.backend.SyncStream(h))
+}
+
+// Record makes e stand for the work that the stream has been given so far.
+func (s *Stream) Record(e *Event) error {
+	stream, event, err := s.with(e)
+	if err != nil {
+		return err
+	}
+	e.capture.Store(s.capture.Load())
+	return located(s.dev.backend.Record(stream, event))
+}
+
+// Wait holds the stream's later work back until the work that e now stands for is done.
+func (s *Stream) Wait(e *Event) error {
+	stream, event, err := s.with(e)
+	if err != nil {
+		return err
+	}
+	if c := e.capture.Load(); c.active() {
+		s.capture.Store(c)
+	}
+	return located(s.dev.backend.Wait(stream, event))
+}
+
+func (s *Stream) with(e *Event) (stream, event backend.Handle, err error) {
+	if e == nil {
+		return 0, 0, invalid("the event is nil")
+	}
+	if stream, err = s.get(); err == nil {
+		event, err = e.get()
+	}
+	return stream, event, err
+}
+
+// Close waits for the stream's work and destroys it.
+func (s *Stream) Close() error {
+	if s == nil || s.Handle() == 0 {
+		return nil
+	}
+	return errors.Join(s.Synchronize(), s.held.close(), s.destroy())
+}
+
+// Event marks a point in a stream's work. One that was never recorded is done.
+type Event struct {
+	object
+	capture atomic.Pointer[capture]
+}
+
+// NewEvent makes an event, with timing off.
+func (d *Device) NewEvent() (*Event, error) {
+	h, err := d.backend.NewEvent()
+	if err != nil {
+		return nil, located(err)
+	}
+	e := new(Event)
+	e.init(d, backend.Event, h)
+	return e, nil
+}
+
+// Handle returns the CUevent, for other libraries.
+func (e *Event) Handle() uintptr { return e.handle.Load() }
+
+// Synchronize waits until the event is done.
+func (e *Event) Synchronize() error {
+	h, err := e.get()
+	if err != nil {
+		return err
+	}
+	return located(e.dev.backend.SyncEvent(h))
+}
+
+// Done reports whether the event is done, without waiting.
+func (e *Event) Done() (bool, error) {
+	h, err := e.get()
+	if err != nil {
+		return false, err
+	}
+	done, err := e.dev.backend.QueryEvent(h)
+	return done, located(err)
+}
+
+// Close destroys the event.
+func (e *Event) Close() error {
+	if e == nil {
+		return nil
+	}
+	return e.destroy()
+}

@@ -1,0 +1,155 @@
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/wsplan/wsplan/arena/req"
+)
+
+// Blocks is one block of each of the memories that a requirement names.
+type Blocks = req.PerMemory[Block]
+
+// MemoryOf returns the kind of memory that serves a requirement for m.
+func MemoryOf(m req.Memory) Memory {
+	kinds := req.PerMemory[Memory]{Device: DeviceMemory, Pinned: PinnedMemory, Host: HostMemory}
+	return *kinds.At(m)
+}
+
+// Workspace owns scratch blocks of device, pinned and host memory. A block that was released on
+// a stream has a ready event, which is waited for before the block is reused or freed.
+type Workspace struct {
+	dev *Device
+
+	mu       sync.Mutex
+	blocks   Blocks
+	free     func(Blocks) error
+	ready    req.PerMemory[*Event]
+	acquired req.PerMemory[bool]
+	freed    bool
+}
+
+// NewWorkspace allocates each block that has a size. If one fails, it frees the others.
+func NewWorkspace(from Allocator, need req.Set) (*Workspace, error) {
+	if from == nil {
+		return nil, invalid("the allocator is nil")
+	}
+	for _, m := range req.Memories() {
+		if err := checkRequest(MemoryOf(m), need.At(m).Size, need.At(m).Align); err != nil {
+			return nil, fmt.Errorf("%s: %w", m, err)
+		}
+	}
+	free := func(blocks Blocks) (err error) {
+		for _, m := range req.Memories() {
+			if b := *blocks.At(m); b.n > 0 {
+				err = errors.Join(err, from.Free(b))
+			}
+		}
+		return err
+	}
+	var blocks Blocks
+	for _, m := range req.Memories() {
+		if n := need.At(m); n.Size > 0 {
+			b, err := allocChecked(from, MemoryOf(m), n.Size, n.Align)
+			if err != nil {
+				return nil, errors.Join(err, free(blocks))
+			}
+			*blocks.At(m) = b
+		}
+	}
+	return WrapWorkspace(from.Device(), blocks, free), nil
+}
+
+// WrapWorkspace makes a workspace of existing blocks. Free calls free, once, if it is not nil.
+func WrapWorkspace(d *Device, blocks Blocks, free func(Blocks) error) *Workspace {
+	return &Workspace{dev: d, blocks: blocks, free: free}
+}
+
+// Blocks returns the blocks without waiting for them. They are empty once freed.
+func (w *Workspace) Blocks() Blocks {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.blocks
+}
+
+func (w *Workspace) expect(m req.Memory, acquired bool) error {
+	switch {
+	case w.freed:
+		return fmt.Errorf("workspace: %w", ErrFreed)
+	case m > req.Host:
+		return invalid("a workspace has no %s", m)
+	case *w.acquired.At(m) == acquired:
+		return nil
+	case acquired:
+		return invalid("the %s block is not acquired", m)
+	}
+	return invalid("the %s block is already acquired", m)
+}
+
+// Acquire takes a block for one user, after its last user's work. Stream s does the waiting; if it is
+// nil, the caller does. Pass nil for a block that the CPU will touch, as when it fills pinned memory.
+func (w *Workspace) Acquire(m req.Memory, s *Stream) (Block, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	err := w.expect(m, false)
+	if ready := *w.ready.At(m); err == nil && ready != nil {
+		if s != nil {
+			err = s.Wait(ready)
+		} else {
+			err = ready.Synchronize()
+		}
+	}
+	if err != nil {
+		return Block{}, err
+	}
+	*w.acquired.At(m) = true
+	return *w.blocks.At(m), nil
+}
+
+// Release gives a block back, ready once the work now on s is done. If s is nil, it is ready at once.
+func (w *Workspace) Release(m req.Memory, s *Stream) (err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.expect(m, true); err != nil {
+		return err
+	}
+	if ready := w.ready.At(m); s != nil && w.blocks.At(m).n > 0 {
+		if *ready == nil {
+			if *ready, err = w.dev.NewEvent(); err != nil {
+				return err
+			}
+		}
+		if err := s.Record(*ready); err != nil {
+			return err
+		}
+	}
+	*w.acquired.At(m) = false
+	return nil
+}
+
+// Free waits until the blocks are ready and frees them. A block that is still acquired has no event
+// for its work, so then it waits for the whole device. A nil or freed workspace is fine.
+func (w *Workspace) Free() (err error) {
+	if w == nil {
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.freed {
+		return nil
+	}
+	if w.acquired != (req.PerMemory[bool]{}) {
+		err = w.dev.Synchronize()
+	}
+	for _, m := range req.Memories() {
+		if ready := *w.ready.At(m); ready != nil {
+			err = errors.Join(err, ready.Synchronize(), ready.Close())
+		}
+	}
+	if w.free != nil {
+		err = errors.Join(err, w.free(w.blocks))
+	}
+	w.blocks, w.freed = Blocks{}, true
+	return err
+}
