@@ -67,7 +67,10 @@ func (b *Buffer[T]) allocate(n int) (Span[T], error) {
 		return Span[T]{memory: b.memory}, err
 	}
 	block, err := allocChecked(b.from, b.memory, size, backend.BaseAlign)
-	return Span[T]{block.addr, block.host, block.n / int(sizeOf[T]()), block.memory}, err
+	if err != nil {
+		return Span[T]{}, err
+	}
+	return Cast[T](block)
 }
 
 // allocChecked holds an allocator, which may be the application's, to its contract.
@@ -76,7 +79,7 @@ func allocChecked(from Allocator, m Memory, size, align int64) (Block, error) {
 	if err != nil {
 		return Block{}, err
 	}
-	if b.Size() != size || b.addr%uint64(align) != 0 || b.memory.kind() != m.kind() {
+	if b.Size() != size || b.addr%uint64(align) != 0 || b.memory.Kind() != m.Kind() {
 		return Block{}, errors.Join(invalid("the allocator gave %d bytes of %s memory at %#x when asked for %d of %s memory aligned to %d",
 			b.n, b.memory, b.addr, size, m, align), from.Free(b))
 	}

@@ -65,7 +65,7 @@ func (s Span[T]) pageable() unsafe.Pointer {
 	if s.memory != HostMemory {
 		return nil
 	}
-	return s.host
+	return unsafe.Pointer(s.host)
 }
 
 // submit queues work on s or, if that is nil, does it to the end.

@@ -46,16 +46,16 @@ type allocation struct {
 }
 
 // Total returns the usage of all pools on all devices.
-func (l *Ledger) Total(m Memory) Usage { return l.usage(account{gpu: allGPUs, memory: m.kind()}) }
+func (l *Ledger) Total(m Memory) Usage { return l.usage(account{gpu: allGPUs, memory: m.Kind()}) }
 
 // ByDevice returns the usage of all pools on one GPU.
 func (l *Ledger) ByDevice(ordinal int, m Memory) Usage {
-	return l.usage(account{gpu: ordinal, memory: m.kind()})
+	return l.usage(account{gpu: ordinal, memory: m.Kind()})
 }
 
 // ByName returns the usage of the pools of that name on all devices.
 func (l *Ledger) ByName(name string, m Memory) Usage {
-	return l.usage(account{name: name, named: true, gpu: allGPUs, memory: m.kind()})
+	return l.usage(account{name: name, named: true, gpu: allGPUs, memory: m.Kind()})
 }
 
 func (l *Ledger) usage(a account) Usage {

@@ -34,7 +34,7 @@ func (p *Pool) Device() *Device { return p.dev }
 func (p *Pool) Usage(m Memory) Usage { return p.dev.ledger.usage(p.account(m)) }
 
 func (p *Pool) account(m Memory) account {
-	return account{name: p.name, named: true, gpu: p.dev.Ordinal(), memory: m.kind()}
+	return account{name: p.name, named: true, gpu: p.dev.Ordinal(), memory: m.Kind()}
 }
 
 func checkRequest(m Memory, size, align int64) error {
@@ -76,8 +76,8 @@ func (d *Device) allocate(m Memory, size int64) (Block, error) {
 		}
 		return SpanOf(b)
 	}
-	r, err := d.backend.Alloc(backendMemory[m.kind()], size, uint(m>>flagShift))
-	return Block{r.Addr, r.Host, int(size), m}, err
+	r, err := d.backend.Alloc(backendMemory[m.Kind()], size, uint(m>>flagShift))
+	return Block{r.Addr, (*byte)(r.Host), int(size), m}, err
 }
 
 // explain adds to running out of memory what was asked, what is free and who holds the rest.
@@ -93,7 +93,7 @@ func (p *Pool) explain(err error, m Memory, size int64) error {
 			e.Text += fmt.Sprintf("; GPU %d has %s free of %s", p.dev.Ordinal(), formatBytes(free), formatBytes(total))
 		}
 	}
-	e.Text += "; " + p.dev.ledger.holders(p.dev.Ordinal(), m.kind())
+	e.Text += "; " + p.dev.ledger.holders(p.dev.Ordinal(), m.Kind())
 	return e
 }
 
@@ -106,7 +106,7 @@ func (p *Pool) Free(b Block) error {
 	if err != nil || base.memory == HostMemory {
 		return err
 	}
-	return located(p.dev.backend.Free(backendMemory[base.memory.kind()], base.ref()))
+	return located(p.dev.backend.Free(backendMemory[base.memory.Kind()], base.ref()))
 }
 
 // Adopt makes the pool the owner of a whole allocation that other code got from the driver.

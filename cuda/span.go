@@ -31,14 +31,15 @@ const (
 // flagShift puts the flags above the kind, in the order that cuMemHostAlloc has them.
 const flagShift = 2
 
-func (m Memory) kind() Memory { return m & (1<<flagShift - 1) }
+// Kind returns m without its flags.
+func (m Memory) Kind() Memory { return m & (1<<flagShift - 1) }
 
 // String names the kind, without flags.
-func (m Memory) String() string { return [...]string{"device", "pinned", "managed", "host"}[m.kind()] }
+func (m Memory) String() string { return [...]string{"device", "pinned", "managed", "host"}[m.Kind()] }
 
 func (m Memory) check() error {
-	if m != m.kind() && (m.kind() != PinnedMemory || m >= WriteCombined<<1) {
-		return invalid("%s memory cannot have the flags %#x", m, uint8(m&^m.kind()))
+	if m != m.Kind() && (m.Kind() != PinnedMemory || m >= WriteCombined<<1) {
+		return invalid("%s memory cannot have the flags %#x", m, uint8(m&^m.Kind()))
 	}
 	return nil
 }
@@ -46,7 +47,7 @@ func (m Memory) check() error {
 // Span is a typed pointer with a length, to memory of any kind. It owns nothing. The zero Span is empty.
 type Span[T any] struct {
 	addr   uint64
-	host   unsafe.Pointer // nil for device memory
+	host   *T // nil for device memory
 	n      int
 	memory Memory
 }
@@ -59,8 +60,8 @@ func SpanOf[T any](s []T) (Span[T], error) {
 	if err := checkElement[T](); err != nil {
 		return Span[T]{}, err
 	}
-	p := unsafe.Pointer(unsafe.SliceData(s))
-	return Span[T]{addr: uint64(uintptr(p)), host: p, n: len(s), memory: HostMemory}, nil
+	p := unsafe.SliceData(s)
+	return Span[T]{addr: uint64(uintptr(unsafe.Pointer(p))), host: p, n: len(s), memory: HostMemory}, nil
 }
 
 // SpanAt points at n elements that other code allocated, outside the Go heap.
@@ -77,7 +78,7 @@ func SpanAt[T any](m Memory, addr uint64, n int) (Span[T], error) {
 	}
 	b := Block{addr: addr, n: int(size), memory: m}
 	if m != DeviceMemory {
-		b.host = *(*unsafe.Pointer)(unsafe.Pointer(&addr))
+		b.host = *(**byte)(unsafe.Pointer(&addr))
 	}
 	return Cast[T](b)
 }
@@ -90,7 +91,11 @@ func Cast[T any](b Block) (Span[T], error) {
 	if b.n > 0 && b.addr%uint64(alignOf[T]()) != 0 {
 		return Span[T]{}, invalid("address %#x is not aligned for %v", b.addr, reflect.TypeFor[T]())
 	}
-	return Span[T]{b.addr, b.host, b.n / int(sizeOf[T]()), b.memory}, nil
+	s := Span[T]{addr: b.addr, n: b.n / int(sizeOf[T]()), memory: b.memory}
+	if s.n > 0 {
+		s.host = (*T)(unsafe.Pointer(b.host))
+	}
+	return s, nil
 }
 
 // Addr is the address to give to kernels and other libraries.
@@ -106,7 +111,9 @@ func (s Span[T]) Size() int64 { return int64(s.n) * sizeOf[T]() }
 func (s Span[T]) Memory() Memory { return s.memory }
 
 // Block returns the same memory, untyped.
-func (s Span[T]) Block() Block { return Block{s.addr, s.host, int(s.Size()), s.memory} }
+func (s Span[T]) Block() Block {
+	return Block{s.addr, (*byte)(unsafe.Pointer(s.host)), int(s.Size()), s.memory}
+}
 
 // Slice returns the elements for the CPU, or nil for device memory.
 // The slice must not be used once the memory is freed.
@@ -114,7 +121,7 @@ func (s Span[T]) Slice() []T {
 	if s.host == nil {
 		return nil
 	}
-	return unsafe.Slice((*T)(s.host), s.n)
+	return unsafe.Slice(s.host, s.n)
 }
 
 // Sub returns n elements, starting at element offset.
@@ -128,12 +135,12 @@ func (s Span[T]) Sub(offset, n int) (Span[T], error) {
 func (s Span[T]) sub(offset, n int) Span[T] {
 	skip := int64(offset) * sizeOf[T]()
 	if s.host != nil && n > 0 { // Go allows no pointer past the end
-		s.host = unsafe.Add(s.host, skip)
+		s.host = (*T)(unsafe.Add(unsafe.Pointer(s.host), skip))
 	}
 	return Span[T]{s.addr + uint64(skip), s.host, n, s.memory}
 }
 
-func (s Span[T]) ref() backend.Ref { return backend.Ref{Addr: s.addr, Host: s.host} }
+func (s Span[T]) ref() backend.Ref { return backend.Ref{Addr: s.addr, Host: unsafe.Pointer(s.host)} }
 
 func sizeOf[T any]() int64 {
 	var p *T

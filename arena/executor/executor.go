@@ -1,0 +1,261 @@
+// Package executor launches an application's stages in the order of a plan, with the plan's
+// streams, waits and clears, and keeps as many frames in flight as the plan allows.
+//
+// The plan is safe as long as the application keeps three promises:
+//
+//   - A GPU stage puts all its work on the stream that it is given, or joins other work to that
+//     stream before it returns.
+//   - Its CPU code touches only host buffers and its own host and pinned workspace. Scratch that a
+//     copy or a kernel touches later must be pinned, not host, workspace.
+//   - Inputs are written only in a frame's fill, and are complete when that returns; outputs are
+//     read only in its take. State and externals are complete before the first launch.
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/wsplan/wsplan/arena"
+	"github.com/wsplan/wsplan/arena/internal/core"
+	"github.com/wsplan/wsplan/arena/internal/guard"
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/cuda"
+)
+
+// Stage is one launch of a stage.
+type Stage struct {
+	Name   string
+	Frame  int          // for arena.Handle.At
+	Stream *cuda.Stream // nil for a host stage
+}
+
+// Func queues the work of a GPU stage, or does the work of a host stage.
+type Func func(ctx context.Context, s Stage) error
+
+// Executor runs one plan. Its methods may be called from many goroutines; frames are launched one at a time.
+type Executor struct {
+	arena   *core.Arena
+	label   string
+	guard   *guard.Watcher
+	steps   []step
+	streams []*cuda.Stream
+	events  []*cuda.Event // all of them, for closing
+	slots   []slot        // frame n uses slots[n%len(slots)]
+
+	turn  chan struct{} // full while a frame is being launched; guards next and graph
+	next  int
+	graph *cuda.Graph
+
+	mu       sync.Mutex
+	closed   chan struct{}
+	calls    sync.WaitGroup // Launch, Finish and Capture calls under way
+	shutdown sync.Once
+}
+
+// A step is a stage with its names resolved.
+type step struct {
+	name   string
+	run    Func
+	stream *cuda.Stream
+	waits  []wait
+	clears []*core.Buffer
+	done   []*cuda.Event // by slot; nil if nothing waits for the stage
+}
+
+type wait struct {
+	on     *step
+	back   int
+	byHost bool
+}
+
+// A slot is the room for one frame in flight.
+type slot struct {
+	taken    chan struct{} // full from a frame's beginning to its end
+	launched atomic.Int64  // one more than the frame that awaits Finish, or 0
+	tails    []*cuda.Event // the end of the frame's work, by stream
+	awaited  []*cuda.Event // those of tails that the frame recorded
+}
+
+// New makes the one executor of an arena. Stages has a function for each stage of the plan, by name.
+func New(a *arena.Arena, stages map[string]Func) (*Executor, error) {
+	c := (*core.Arena)(a)
+	if err := c.Usable(); err != nil {
+		return nil, err
+	}
+	if err := matchStages(a.Plan(), stages); err != nil {
+		return nil, err
+	}
+	e := &Executor{
+		arena: c, label: a.Plan().Label(), guard: c.Memory().Guard,
+		steps: make([]step, len(a.Plan().Stages)), slots: make([]slot, a.Plan().Frames),
+		turn: make(chan struct{}, 1), closed: make(chan struct{}),
+	}
+	err := e.build(stages)
+	if err == nil {
+		err = c.Attach(e.Close)
+	}
+	if err != nil {
+		return nil, errors.Join(err, e.destroy())
+	}
+	return e, nil
+}
+
+func matchStages(p *plan.Plan, stages map[string]Func) error {
+	unknown := maps.Clone(stages)
+	var missing []string
+	for _, s := range p.Stages {
+		if stages[s.Name] == nil {
+			missing = append(missing, s.Name)
+		}
+		delete(unknown, s.Name)
+	}
+	var errs []error
+	if len(missing) > 0 {
+		errs = append(errs, fmt.Errorf("%w: there is no function for the stages %q of plan %q", cuda.ErrArgument, missing, p.Label()))
+	}
+	if len(unknown) > 0 {
+		errs = append(errs, fmt.Errorf("%w: plan %q has no stages %q", cuda.ErrArgument, p.Label(), slices.Sorted(maps.Keys(unknown))))
+	}
+	return errors.Join(errs...)
+}
+
+func (e *Executor) build(stages map[string]Func) (err error) {
+	p := e.arena.Plan()
+	streams := map[string]*cuda.Stream{plan.HostStream: nil}
+	steps := make(map[string]*step, len(p.Stages))
+	for i, s := range p.Stages {
+		if _, known := streams[s.Stream]; !known {
+			if streams[s.Stream], err = e.arena.Memory().Device.NewStream(); err != nil {
+				return err
+			}
+			e.streams = append(e.streams, streams[s.Stream])
+		}
+		e.steps[i] = step{name: s.Name, run: stages[s.Name], stream: streams[s.Stream]}
+		steps[s.Name] = &e.steps[i]
+		for _, name := range s.Clears {
+			e.steps[i].clears = append(e.steps[i].clears, e.arena.Buffer(name))
+		}
+	}
+	for i, s := range p.Stages {
+		for _, w := range s.Waits {
+			// A host stage is done before the next launch, and a frame that far back has ended.
+			on := steps[w.For]
+			if on.stream == nil || w.Back >= p.Frames {
+				continue
+			}
+			if on.done == nil {
+				if on.done, err = e.newEvents(p.Frames); err != nil {
+					return err
+				}
+			}
+			e.steps[i].waits = append(e.steps[i].waits, wait{on, w.Back, w.By == plan.ByHost})
+		}
+	}
+	for i := range e.slots {
+		e.slots[i].taken = make(chan struct{}, 1)
+		if e.slots[i].tails, err = e.newEvents(len(e.streams)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Executor) newEvents(n int) ([]*cuda.Event, error) {
+	for range n {
+		event, err := e.arena.Memory().Device.NewEvent()
+		if err != nil {
+			return nil, err
+		}
+		e.events = append(e.events, event)
+	}
+	return slices.Clone(e.events[len(e.events)-n:]), nil
+}
+
+// launch does what the plan says for one stage.
+func (s *step) launch(ctx context.Context, frame int) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	for _, w := range s.waits {
+		if err := w.await(s.stream, frame); err != nil {
+			return err
+		}
+	}
+	for _, b := range s.clears {
+		if s.stream == nil || b.Memory == req.Host {
+			clear(b.At(frame).Slice())
+		} else if err := cuda.Zero(s.stream, b.At(frame)); err != nil {
+			return err
+		}
+	}
+	err := protect(func() error { return s.run(ctx, Stage{s.name, frame, s.stream}) })
+	if err != nil || s.done == nil {
+		return err
+	}
+	return s.stream.Record(s.done[frame%len(s.done)])
+}
+
+func (w wait) await(stream *cuda.Stream, frame int) error {
+	if w.back > frame {
+		return nil
+	}
+	done := w.on.done[(frame-w.back)%len(w.on.done)]
+	if w.byHost {
+		return done.Synchronize()
+	}
+	return stream.Wait(done)
+}
+
+var errClosed = fmt.Errorf("executor: %w", cuda.ErrFreed)
+
+// enter counts a call that Close must wait for. The caller then calls e.calls.Done.
+func (e *Executor) enter() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	select {
+	case <-e.closed:
+		return errClosed
+	default:
+		e.calls.Add(1)
+		return nil
+	}
+}
+
+// Close waits for the calls and the work under way, ends the frames in flight, and destroys the
+// streams and events. Closing the arena does this too. Closing twice is fine.
+// It must not be called from a stage, or from a frame's fill or take.
+func (e *Executor) Close() (err error) {
+	if e == nil {
+		return nil
+	}
+	e.shutdown.Do(func() {
+		e.mu.Lock()
+		close(e.closed)
+		e.mu.Unlock()
+		e.calls.Wait()
+		err = e.destroy()
+		for i := range e.slots {
+			if e.guard != nil && e.slots[i].launched.Load() != 0 {
+				err = errors.Join(err, e.guard.Abandon(e.label, i))
+			}
+		}
+		e.arena.Detach()
+	})
+	return err
+}
+
+func (e *Executor) destroy() (err error) {
+	for _, s := range e.streams {
+		err = errors.Join(err, s.Close())
+	}
+	for _, event := range e.events {
+		err = errors.Join(err, event.Close())
+	}
+	return errors.Join(err, e.graph.Close())
+}

@@ -1,0 +1,242 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/wsplan/wsplan/arena/internal/guard"
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/cuda"
+)
+
+// Frame is a frame in flight. It keeps its slot until [Frame.Finish].
+type Frame struct {
+	e *Executor
+	n int
+}
+
+// Number counts the executor's frames from 0. It is what arena.Handle.At takes.
+func (f Frame) Number() int { return f.n }
+
+// Run runs count frames, with as many in flight as the plan allows. It calls fill as each begins
+// and take as each ends, in order; either may be nil. No frame is in flight when it returns.
+func (e *Executor) Run(ctx context.Context, count int, fill, take func(frame int) error) (err error) {
+	if count < 0 {
+		return fmt.Errorf("%w: cannot run %d frames", cuda.ErrArgument, count)
+	}
+	var inFlight [plan.MaxFrames]Frame
+	launched, finished := 0, 0
+	for err == nil && finished < count {
+		err = errOccupied
+		if launched < count {
+			// To wait while holding frames could deadlock with another goroutine that does the same.
+			var f Frame
+			if f, err = e.begin(ctx, fill, launched == finished); err == nil {
+				inFlight[launched%len(inFlight)] = f
+				launched++
+			}
+		}
+		if err == errOccupied { //nolint:errorlint // never wrapped
+			err = inFlight[finished%len(inFlight)].Finish(take)
+			finished++
+		}
+	}
+	for ; finished < launched; finished++ {
+		_ = inFlight[finished%len(inFlight)].Finish(nil) // the first error is the cause
+	}
+	return err
+}
+
+// Launch begins the next frame, calls fill (if not nil) to write its inputs, and launches its stages.
+// With a plan of K frames it first blocks until the frame K before this one has been finished.
+//
+// If a stage fails or panics, or ctx is cancelled on the way, the error is a [*StageError]. The frame
+// has then ended, with its work complete, and the executor can go on; state may be half updated.
+func (e *Executor) Launch(ctx context.Context, fill func(frame int) error) (Frame, error) {
+	return e.begin(ctx, fill, true)
+}
+
+// errOccupied says that a frame could begin only by waiting.
+var errOccupied = errors.New("no frame can begin yet")
+
+func (e *Executor) begin(ctx context.Context, fill func(frame int) error, mayWait bool) (_ Frame, err error) {
+	if err := e.enter(); err != nil {
+		return Frame{}, err
+	}
+	defer e.calls.Done()
+	s, err := e.reserve(ctx, mayWait)
+	if err != nil {
+		return Frame{}, err
+	}
+	defer func() { <-e.turn }()
+	if err := e.arena.BeginFrame(); err != nil {
+		<-s.taken
+		return Frame{}, err
+	}
+	f := Frame{e, e.next}
+	e.next++
+	launched := false
+	defer func() {
+		if !launched {
+			err = errors.Join(err, f.abandon())
+			f.end()
+		}
+	}()
+	if err := f.callBack(guard.Begin, fill); err != nil {
+		return Frame{}, fmt.Errorf("frame %d: filling the inputs: %w", f.n, err)
+	}
+	if err := f.launch(ctx); err != nil {
+		return Frame{}, err
+	}
+	launched = true
+	s.launched.Store(int64(f.n) + 1)
+	return f, nil
+}
+
+// reserve takes the turn to launch, and then the next frame's slot.
+func (e *Executor) reserve(ctx context.Context, mayWait bool) (*slot, error) {
+	if err := e.take(ctx, e.turn, mayWait); err != nil {
+		return nil, err
+	}
+	s := &e.slots[e.next%len(e.slots)]
+	if err := e.take(ctx, s.taken, mayWait); err != nil {
+		<-e.turn
+		return nil, err
+	}
+	return s, nil
+}
+
+func (e *Executor) take(ctx context.Context, token chan struct{}, mayWait bool) error {
+	select {
+	case token <- struct{}{}:
+		return nil
+	default:
+		if !mayWait {
+			return errOccupied
+		}
+	}
+	select {
+	case token <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for an earlier frame to be finished: %w", context.Cause(ctx))
+	case <-e.closed:
+		return errClosed
+	}
+}
+
+func (f Frame) slot() *slot { return &f.e.slots[f.n%len(f.e.slots)] }
+
+// launch queues the frame's work, and marks its end on each stream.
+func (f Frame) launch(ctx context.Context) (err error) {
+	e, s := f.e, f.slot()
+	s.awaited = s.tails
+	if e.graph == nil {
+		if err := e.launchStages(ctx, f.n); err != nil {
+			return err
+		}
+	} else {
+		if ctx.Err() != nil {
+			return &StageError{e.steps[0].name, f.n, context.Cause(ctx)}
+		}
+		s.awaited = s.tails[:1]
+		err = e.graph.Launch(e.streams[0])
+	}
+	for i := 0; i < len(s.awaited) && err == nil; i++ {
+		err = e.streams[i].Record(s.awaited[i])
+	}
+	if err != nil {
+		return fmt.Errorf("frame %d: %w", f.n, err)
+	}
+	return nil
+}
+
+func (e *Executor) launchStages(ctx context.Context, frame int) error {
+	for i := range e.steps {
+		s := &e.steps[i]
+		if e.guard != nil {
+			e.guard.Enter(e.label, frame, i)
+		}
+		err := s.launch(ctx, frame)
+		if e.guard != nil && err == nil {
+			if err = e.drain(); err == nil {
+				err = e.guard.Leave(e.label, frame, i)
+			}
+		}
+		if err != nil {
+			return &StageError{s.name, frame, err}
+		}
+	}
+	return nil
+}
+
+// callBack runs the application's fill or take.
+func (f Frame) callBack(moment int, callback func(frame int) error) error {
+	g := f.e.guard
+	if g != nil {
+		g.Enter(f.e.label, f.n, moment)
+	}
+	if callback != nil {
+		if err := protect(func() error { return callback(f.n) }); err != nil {
+			return err
+		}
+	}
+	if g != nil {
+		return g.Leave(f.e.label, f.n, moment)
+	}
+	return nil
+}
+
+// Finish waits for the frame's stages, calls take (if not nil) to read its outputs, and ends the
+// frame whatever the result. Each frame is finished once, by any goroutine and in any order.
+func (f Frame) Finish(take func(frame int) error) (err error) {
+	if f.e == nil {
+		return fmt.Errorf("%w: the frame was never launched", cuda.ErrArgument)
+	}
+	if err := f.e.enter(); err != nil {
+		return err
+	}
+	defer f.e.calls.Done()
+	if !f.slot().launched.CompareAndSwap(int64(f.n)+1, 0) {
+		return fmt.Errorf("frame %d: %w", f.n, cuda.ErrFreed)
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, f.abandon())
+		}
+		f.end()
+	}()
+	for _, tail := range f.slot().awaited {
+		if err := tail.Synchronize(); err != nil {
+			return fmt.Errorf("frame %d: %w", f.n, err)
+		}
+	}
+	if err := f.callBack(guard.End, take); err != nil {
+		return fmt.Errorf("frame %d: taking the outputs: %w", f.n, err)
+	}
+	return nil
+}
+
+// abandon completes all work. Later frames rely on waits that a failed one may not have issued.
+func (f Frame) abandon() error {
+	err := f.e.drain()
+	if f.e.guard != nil && err == nil {
+		err = f.e.guard.Abandon(f.e.label, f.n)
+	}
+	return err
+}
+
+func (f Frame) end() {
+	f.e.arena.EndFrame()
+	<-f.slot().taken
+}
+
+// drain waits for every stream, and returns the first error: a faulted device gives each the same.
+func (e *Executor) drain() (err error) {
+	for _, s := range e.streams {
+		err = cmp.Or(err, s.Synchronize())
+	}
+	return err
+}

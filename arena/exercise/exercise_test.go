@@ -1,0 +1,164 @@
+package exercise
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"slices"
+	"testing"
+
+	"github.com/wsplan/wsplan/arena"
+	"github.com/wsplan/wsplan/arena/internal/core"
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/arena/verify"
+	"github.com/wsplan/wsplan/cuda"
+	"github.com/wsplan/wsplan/cuda/cudatest"
+	"github.com/wsplan/wsplan/cuda/sim"
+)
+
+var randomPlans = flag.Uint64("plans", 100, "random plans for each device")
+
+func TestMain(m *testing.M) { cudatest.Main(m) }
+
+func detect(t testing.TB) *plan.Plan {
+	t.Helper()
+	p, err := plan.Load("../testdata/detect.plan.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// runUnverified is Run without the verifier, so that a corrupt plan reaches the device.
+func runUnverified(t *testing.T, dev *cuda.Device, p *plan.Plan, c core.Config, o Options) error {
+	a, err := core.Open(dev, p, c)
+	if err == nil {
+		_, err = runAndClose(t.Context(), (*arena.Arena)(a), o)
+	}
+	return err
+}
+
+func TestSafePlansRaiseNoAlarm(t *testing.T) {
+	var plans []*plan.Plan
+	for seed := range *randomPlans {
+		p := randomPlan(seed, "random", "")
+		if seed%5 == 0 {
+			p = cuda.Must(plan.Merge(p, randomPlan(^seed, "random", "other"), randomPlan(seed<<32+1, "third", "")))
+		}
+		plans = append(plans, p)
+	}
+	cudatest.Each(t, func(t *testing.T, dev *cuda.Device) {
+		for seed, p := range plans {
+			o := Options{Iterations: 2*p.Frames + 1, Seed: uint64(seed)}
+			result, err := Run(t.Context(), dev, p, o)
+			if err != nil || result.Frames != o.Iterations*len(p.Members()) {
+				t.Fatalf("plan %d: %+v, %v", seed, result, err)
+			}
+			if seed%4 != 0 {
+				continue
+			}
+			if err := runUnverified(t, dev, p, core.Config{Guarded: true}, o); err != nil {
+				t.Fatalf("plan %d, guarded: %v", seed, err)
+			}
+		}
+	})
+}
+
+func TestProfilesThatKeepTheirStateApart(t *testing.T) {
+	edge := detect(t)
+	edge.Profile = "edge"
+	p := cuda.Must(plan.Merge(detect(t), edge))
+	bufferNamed(p.Plans[1], "tracks").Offsets = []int64{p.Arenas.Device.Size}
+	p.Arenas.Device.Size += 1024
+	p.Plans[0].Arenas, p.Plans[1].Arenas = p.Arenas, p.Arenas
+	dev, _ := cudatest.Sim(t, sim.Config{})
+	if _, err := Run(t.Context(), dev, p, Options{Iterations: 8}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestCorruptPlansAreCaught(t *testing.T) {
+	cases := []struct {
+		name    string
+		corrupt func(p *plan.Plan)
+		found   []string // in one of these buffers
+	}{
+		{"scratch on a live neighbour", func(p *plan.Plan) { bufferNamed(p, "convert:device").Offsets[0] = 8192 + 512 }, []string{"rgb"}},
+		{"scratch on state", func(p *plan.Plan) { bufferNamed(p, "infer:device").Offsets[0] = 19200 }, []string{"tracks", "infer:device"}},
+		{"no stream wait", func(p *plan.Plan) { p.Stages[1].Waits = nil }, []string{"raw"}},
+		{"no host wait", func(p *plan.Plan) { p.Stages[4].Waits = nil }, []string{"boxes"}},
+		{"one slot for an output", func(p *plan.Plan) { bufferNamed(p, "summary").Offsets = []int64{0} }, []string{"summary"}},
+	}
+	cudatest.Each(t, func(t *testing.T, dev *cuda.Device) {
+		for _, c := range cases {
+			p := detect(t)
+			c.corrupt(p)
+			_, err := Run(t.Context(), dev, p, Options{})
+			if _, refused := errors.AsType[*verify.UnsafeError](err); !refused {
+				t.Errorf("%s: Run gave %v, want the verifier's refusal", c.name, err)
+			}
+			err = runUnverified(t, dev, p, core.Config{}, Options{Iterations: 2000})
+			if e, ok := errors.AsType[*CorruptionError](err); !ok || !slices.Contains(c.found, e.Buffer) {
+				t.Errorf("%s: got %v, want corruption in one of %q", c.name, err, c.found)
+			}
+			t.Logf("%s: %v", c.name, err)
+		}
+	})
+}
+
+func TestCorruptionNamesTheByteAndTheNeighbour(t *testing.T) {
+	cudatest.Each(t, func(t *testing.T, dev *cuda.Device) {
+		p := detect(t)
+		bufferNamed(p, "convert:device").Offsets[0] = 8192 + 515
+		const want = `corruption in frame 0 of "detect": stage "convert" found byte 515 of "rgb" changed or not yet written; it shares that byte with ["convert:device"]`
+		if err := runUnverified(t, dev, p, core.Config{}, Options{}); err == nil || err.Error() != want {
+			t.Errorf("got  %v\nwant %s", err, want)
+		}
+	})
+}
+
+func TestArenaLargerThanRAM(t *testing.T) {
+	const size = 200 << 30
+	p := &plan.Plan{
+		Format: plan.Format, Name: "large", Frames: 1,
+		Arenas: req.PerMemory[plan.Arena]{Device: plan.Arena{Size: 2 * size, Align: 256}},
+		Stages: []plan.Stage{{Name: "step", Stream: "main", Reads: []string{"cache"}, Writes: []string{"out"}}},
+		Buffers: []plan.Buffer{
+			{Name: "cache", Size: size, Offsets: []int64{0}, Role: plan.State, Clear: true},
+			{Name: "out", Size: size, Offsets: []int64{size}, Role: plan.Output},
+		},
+	}
+	dev, _ := cudatest.Sim(t, sim.Config{})
+	result, err := Run(t.Context(), dev, p, Options{Iterations: 10})
+	if want := (Result{Frames: 10, Stages: 10, BytesChecked: 10 * 4 * size}); err != nil || result != want {
+		t.Errorf("got %+v, %v; want %+v", result, err, want)
+	}
+}
+
+func TestEveryDriverFailureLeaksNothing(t *testing.T) {
+	p := detect(t)
+	cudatest.FailEach(t, func(dev *cuda.Device) error {
+		_, err := Run(t.Context(), dev, p, Options{Iterations: 2})
+		return err
+	})
+}
+
+func TestBadOptionsAndCancellation(t *testing.T) {
+	dev, _ := cudatest.Sim(t, sim.Config{})
+	if _, err := Run(t.Context(), dev, detect(t), Options{Iterations: -1}); !errors.Is(err, cuda.ErrArgument) {
+		t.Errorf("negative iterations: %v", err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Run(ctx, dev, detect(t), Options{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("cancelled: %v", err)
+	}
+}
+
+func BenchmarkSmallPlanOnTheSimulator(b *testing.B) {
+	p := detect(b)
+	for b.Loop() {
+		cuda.Must(Run(b.Context(), cuda.Must(sim.New(sim.Config{}).Open(0)), p, Options{Iterations: 5}))
+	}
+}

@@ -1,0 +1,138 @@
+package arena
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/wsplan/wsplan/arena/internal/core"
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/cuda"
+)
+
+// Handle is a buffer, workspace or part whose name has been looked up, seen as the elements of T
+// that fit in it. Its memory may be used only while the plan says that it is alive.
+type Handle[T any] struct {
+	slots  []cuda.Span[T]
+	memory *core.Memory
+	spec   *plan.Buffer
+}
+
+// Buffer looks up a buffer or a view. Only the first lookup of a name as a type allocates.
+func Buffer[T any](a *Arena, name string) (*Handle[T], error) {
+	if err := a.core().Usable(); err != nil {
+		return nil, err
+	}
+	b := a.core().Buffer(name)
+	switch {
+	case b == nil:
+		return nil, a.lacks("buffer %q", name)
+	case len(b.Slots) == 0:
+		return nil, fmt.Errorf("%w: %q is external: its memory is the application's, not the arena's", cuda.ErrArgument, name)
+	}
+	return handleOf[T](a, b)
+}
+
+// Workspace looks up a stage's whole workspace in one memory.
+func Workspace[T any](a *Arena, stage string, m req.Memory) (*Handle[T], error) {
+	b, err := a.workspace(stage, m)
+	if err != nil {
+		return nil, err
+	}
+	return handleOf[T](a, b)
+}
+
+// Part looks up a named part of a stage's workspace.
+func Part[T any](a *Arena, stage string, m req.Memory, part string) (*Handle[T], error) {
+	b, err := a.workspace(stage, m)
+	if err != nil {
+		return nil, err
+	}
+	if b.Parts[part] == nil {
+		return nil, a.lacks("part %q in the %s workspace of stage %q", part, m, stage)
+	}
+	return handleOf[T](a, b.Parts[part])
+}
+
+func (a *Arena) workspace(stage string, m req.Memory) (*core.Buffer, error) {
+	if err := a.core().Usable(); err != nil {
+		return nil, err
+	}
+	if b := a.core().Workspace(stage, m); b != nil {
+		return b, nil
+	}
+	return nil, a.lacks("%s workspace for a stage %q", m, stage)
+}
+
+func (a *Arena) lacks(format string, args ...any) error {
+	return fmt.Errorf("%w: plan %q has no %s", cuda.ErrArgument, a.Plan().Label(), fmt.Sprintf(format, args...))
+}
+
+func handleOf[T any](a *Arena, b *core.Buffer) (_ *Handle[T], err error) {
+	var known []any
+	if cached := b.Handles.Load(); cached != nil {
+		known = *cached
+	}
+	for _, h := range known {
+		if h, ok := h.(*Handle[T]); ok {
+			return h, nil
+		}
+	}
+	h := &Handle[T]{slots: make([]cuda.Span[T], len(b.Slots)), memory: a.core().Memory(), spec: b.Buffer}
+	for i, slot := range b.Slots {
+		if h.slots[i], err = cuda.Cast[T](slot); err != nil {
+			return nil, fmt.Errorf("%q: %w", b.Name, err)
+		}
+	}
+	// Losing a race here only costs a later lookup its allocation.
+	b.Handles.Store(new(append(slices.Clip(known), h)))
+	return h, nil
+}
+
+// Len is the planned number of elements.
+func (h *Handle[T]) Len() int { return h.slots[0].Len() }
+
+// Layout gives the shape and the padded row length, where the pipeline states them.
+func (h *Handle[T]) Layout() plan.Layout { return h.spec.Layout }
+
+// At returns the memory that a frame uses: a typed pointer, whose Slice method gives host and pinned
+// memory to the CPU. State is the same in every frame. The span is empty once the arena is closed.
+func (h *Handle[T]) At(frame int) cuda.Span[T] {
+	switch {
+	case h.memory.Freed.Load():
+		return cuda.Span[T]{}
+	case len(h.slots) == 1:
+		return h.slots[0]
+	}
+	return h.slots[uint(frame)%uint(len(h.slots))]
+}
+
+// First is At for a frame that needs only n elements. More than were planned is an error.
+func (h *Handle[T]) First(frame, n int) (cuda.Span[T], error) {
+	switch {
+	case h.memory.Freed.Load():
+		return cuda.Span[T]{}, core.ErrClosed
+	case n < 0 || n > h.Len():
+		return cuda.Span[T]{}, fmt.Errorf("%w: %q was planned for %d elements, not %d", cuda.ErrArgument, h.spec.Name, h.Len(), n)
+	}
+	return h.At(frame).Sub(0, n)
+}
+
+// Upload copies src to the first elements. They are complete when it returns, as inputs and state
+// must be before a launch. Within a stage, use cuda.Copy on the stage's stream instead.
+func (h *Handle[T]) Upload(frame int, src []T) error {
+	dst, err := h.First(frame, len(src))
+	if err != nil {
+		return err
+	}
+	return cuda.Borrow(h.memory.Device, dst).Upload(nil, src)
+}
+
+// Download fills dst from the first elements, for a frame's take. It waits for no stage.
+func (h *Handle[T]) Download(frame int, dst []T) error {
+	src, err := h.First(frame, len(dst))
+	if err != nil {
+		return err
+	}
+	return cuda.Borrow(h.memory.Device, src).Download(nil, dst)
+}

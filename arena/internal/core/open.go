@@ -1,0 +1,242 @@
+// Package core is an open arena, as packages arena, executor and exercise share it.
+// It trusts the plan that it is given: package arena verifies first, and tests of what
+// happens past the verifier do not.
+package core
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/wsplan/wsplan/arena/internal/guard"
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/cuda"
+)
+
+// Config is how to get an arena's memory.
+type Config struct {
+	Allocator cuda.Allocator // nil for a pool named after the plan
+	Lent      []cuda.Block
+	Guarded   bool
+}
+
+// Arena is a plan bound to memory. The members of a merged plan each have one, over the same Memory.
+// Its fields are unexported because arena.Arena is defined as this type.
+type Arena struct {
+	memory     *Memory
+	plan       *plan.Plan
+	members    []*Arena
+	buffers    map[string]*Buffer
+	workspaces map[workspaceKey]*Buffer
+}
+
+type workspaceKey struct {
+	stage  string
+	memory req.Memory
+}
+
+// Buffer is a buffer, view, workspace or part at its addresses.
+type Buffer struct {
+	*plan.Buffer
+	Root  *Buffer      // itself, unless it is a view or part
+	Slots []cuda.Block // frame n uses Slots[n%len(Slots)]; an external has none
+	Parts map[string]*Buffer
+
+	// Handles caches package arena's typed handles, so that a lookup allocates once.
+	Handles atomic.Pointer[[]any]
+}
+
+// At returns the buffer's memory in a frame.
+func (b *Buffer) At(frame int) cuda.Block { return b.Slots[frame%len(b.Slots)] }
+
+// Memory is the blocks of an open plan, and who is using them.
+type Memory struct {
+	Device *cuda.Device
+	Blocks cuda.Blocks
+	Guard  *guard.Watcher // nil unless guarded
+	Freed  atomic.Bool
+
+	owned *cuda.Workspace
+	close sync.Once
+
+	mu        sync.Mutex
+	closing   bool
+	executors map[*Arena]func() error // how to close each
+	running   *Arena
+	inFlight  int
+}
+
+// Open allocates a plan's memory and clears its state.
+func Open(dev *cuda.Device, p *plan.Plan, c Config) (_ *Arena, err error) {
+	placed, pool := p, dev.Pool("arena "+p.Label())
+	if c.Guarded {
+		if placed, err = guard.Spread(p); err != nil {
+			return nil, err
+		}
+	}
+	if c.Allocator == nil {
+		c.Allocator = pool
+	}
+	m := &Memory{Device: dev, executors: map[*Arena]func() error{}}
+	if err := m.acquire(placed, c); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, m.Close())
+		}
+	}()
+	a := &Arena{memory: m, plan: p}
+	for i, member := range p.Members() {
+		bound := a
+		if member != p {
+			bound = &Arena{memory: m, plan: member}
+			a.members = append(a.members, bound)
+		}
+		if err := bound.bind(placed.Members()[i]); err != nil {
+			return nil, err
+		}
+	}
+	if c.Guarded {
+		if m.Guard, err = guard.Watch(pool, placed, m.Blocks); err != nil {
+			return nil, err
+		}
+	}
+	return a, a.clearState()
+}
+
+// acquire takes the lent blocks and allocates the others.
+func (m *Memory) acquire(p *plan.Plan, c Config) (err error) {
+	var need req.Set
+	for _, kind := range req.Memories() {
+		if arena := p.Arenas.At(kind); arena.Size > 0 {
+			*need.At(kind) = req.Block{Size: arena.Size, Align: max(arena.Align, 1)}
+		}
+	}
+	var lent req.PerMemory[bool]
+	for _, b := range c.Lent {
+		all := req.Memories()
+		i := slices.IndexFunc(all[:], func(kind req.Memory) bool { return cuda.MemoryOf(kind) == b.Memory().Kind() })
+		if i < 0 || *lent.At(all[i]) {
+			return fmt.Errorf("%w: lend at most one block each of device, pinned and host memory", cuda.ErrArgument)
+		}
+		kind := all[i]
+		if *m.Blocks.At(kind), err = fit(b, *need.At(kind)); err != nil {
+			return err
+		}
+		*lent.At(kind), *need.At(kind) = true, req.Block{}
+	}
+	if own := c.Allocator.Device(); own.Ordinal() != m.Device.Ordinal() || own.Ledger() != m.Device.Ledger() {
+		return fmt.Errorf("%w: the allocator is for another device", cuda.ErrArgument)
+	}
+	if m.owned, err = cuda.NewWorkspace(c.Allocator, need); err != nil {
+		return err
+	}
+	blocks := m.owned.Blocks()
+	for _, kind := range req.Memories() {
+		if !*lent.At(kind) {
+			*m.Blocks.At(kind) = *blocks.At(kind)
+		}
+	}
+	return nil
+}
+
+// fit returns the first part of a lent block that meets need.
+func fit(b cuda.Block, need req.Block) (cuda.Block, error) {
+	if need.Size == 0 {
+		return cuda.Block{}, nil
+	}
+	skip := int64(-b.Addr() & uint64(need.Align-1))
+	if need.Size > b.Size()-skip {
+		return cuda.Block{}, fmt.Errorf("%w: the plan needs %d bytes of %s memory aligned to %d, and the lent block has %d at %#x",
+			cuda.ErrTooSmall, need.Size, b.Memory(), need.Align, b.Size(), b.Addr())
+	}
+	return b.Sub(int(skip), int(need.Size))
+}
+
+// bind gives each buffer its addresses. Placed is the arena's plan, or a guarded copy of it.
+func (a *Arena) bind(placed *plan.Plan) error {
+	a.buffers, a.workspaces = make(map[string]*Buffer, len(placed.Buffers)), map[workspaceKey]*Buffer{}
+	for i := range placed.Buffers {
+		b, err := a.memory.place(&placed.Buffers[i])
+		if err != nil {
+			return err
+		}
+		a.buffers[b.Name] = b
+		if b.WorkspaceOf != "" {
+			a.workspaces[workspaceKey{b.WorkspaceOf, b.Memory}] = b
+		}
+	}
+	for _, b := range a.buffers {
+		if b.View != "" {
+			b.Root = a.buffers[b.View]
+		}
+	}
+	return nil
+}
+
+func (m *Memory) place(spec *plan.Buffer) (_ *Buffer, err error) {
+	b := &Buffer{Buffer: spec, Slots: make([]cuda.Block, len(spec.Offsets))}
+	b.Root = b
+	for slot, offset := range spec.Offsets {
+		if spec.Size == 0 {
+			continue
+		}
+		if b.Slots[slot], err = m.Blocks.At(spec.Memory).Sub(int(offset), int(spec.Size)); err != nil {
+			return nil, fmt.Errorf("placing %q: %w", spec.Name, err)
+		}
+	}
+	for _, part := range spec.Parts {
+		piece := &plan.Buffer{Name: spec.Name + "." + part.Name, Memory: spec.Memory, Size: part.Size, Layout: part.Layout}
+		for _, offset := range spec.Offsets {
+			piece.Offsets = append(piece.Offsets, offset+part.Offset)
+		}
+		placed, err := m.place(piece)
+		if err != nil {
+			return nil, err
+		}
+		if b.Parts == nil {
+			b.Parts = map[string]*Buffer{}
+		}
+		b.Parts[part.Name], placed.Root = placed, b
+	}
+	return b, nil
+}
+
+func (a *Arena) clearState() error {
+	for _, member := range a.Members() {
+		for _, spec := range member.plan.Buffers {
+			if b := member.buffers[spec.Name]; b.Clear && b.Root.Role == plan.State {
+				if err := cuda.Borrow(a.memory.Device, b.At(0)).Zero(nil); err != nil {
+					return fmt.Errorf("clearing %q: %w", b.Name, err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// Memory returns the blocks that the arena lies in.
+func (a *Arena) Memory() *Memory { return a.memory }
+
+// Plan returns the plan as it was opened.
+func (a *Arena) Plan() *plan.Plan { return a.plan }
+
+// Members returns the members of a merged plan, or else the arena itself.
+func (a *Arena) Members() []*Arena {
+	if a.members == nil {
+		return []*Arena{a}
+	}
+	return a.members
+}
+
+// Buffer returns a buffer, view or workspace by its name in the plan, or nil.
+func (a *Arena) Buffer(name string) *Buffer { return a.buffers[name] }
+
+// Workspace returns a stage's workspace in one memory, or nil.
+func (a *Arena) Workspace(stage string, m req.Memory) *Buffer {
+	return a.workspaces[workspaceKey{stage, m}]
+}
