@@ -1,0 +1,141 @@
+package liveness
+
+import (
+	"slices"
+
+	"github.com/wsplan/wsplan/planner/internal/schedule"
+)
+
+// Lives is one memory under one schedule.
+type Lives struct {
+	*Model
+	Schedule *schedule.Schedule
+	Spans    []Span // by root
+}
+
+// Span is when something is in use within its frame.
+type Span struct {
+	// First and Last are positions in the launch order: -1 as the frame begins,
+	// and the number of stages as it ends. State has both.
+	First, Last int32
+
+	state bool
+	known schedule.Clock // what is done before any use starts
+	ends  []end          // the last use on each lane
+}
+
+type end struct{ lane, position, stage int32 }
+
+// Lives applies a schedule of the model's stages.
+func (m *Model) Lives(s *schedule.Schedule) *Lives {
+	l := &Lives{Model: m, Schedule: s, Spans: make([]Span, len(m.Roots))}
+	var ends []end
+	for i := range m.Roots {
+		root, span := &m.Roots[i], &l.Spans[i]
+		*span = Span{First: l.frameEnd(), Last: -1, state: root.State}
+		from := len(ends)
+		for _, stage := range root.Users {
+			use := end{s.Lanes.Of[stage], s.Position[stage], stage}
+			if root.ToLaunch {
+				use.lane = schedule.HostLane
+			}
+			span.First, span.Last = min(span.First, use.position), max(span.Last, use.position)
+			span.known = earlier(span.known, l.knownTo(root, stage))
+			ends = addEnd(ends, from, use)
+		}
+		span.ends = slices.Clip(ends[from:])
+		if root.State || root.FromBegin || len(root.Users) == 0 {
+			span.First, span.known = -1, s.AtBegin()
+		}
+		if root.State || root.ToEnd {
+			span.Last = l.frameEnd()
+		}
+	}
+	return l
+}
+
+func (l *Lives) frameEnd() int32 { return int32(len(l.Schedule.Order)) }
+
+func (l *Lives) knownTo(root *Root, stage int32) schedule.Clock {
+	if root.FromLaunch {
+		return l.Schedule.AtLaunch(stage)
+	}
+	return l.Schedule.AtStart(stage)
+}
+
+// earlier returns what both clocks know. It allocates only if neither is that.
+func earlier(a, b schedule.Clock) schedule.Clock {
+	aFirst, bFirst := a != nil, true
+	for lane := range a {
+		aFirst, bFirst = aFirst && a[lane] <= b[lane], bFirst && b[lane] <= a[lane]
+	}
+	switch {
+	case aFirst:
+		return a
+	case bFirst:
+		return b
+	}
+	both := slices.Clone(a)
+	for lane := range both {
+		both[lane] = min(both[lane], b[lane])
+	}
+	return both
+}
+
+// Before reports whether a is certain to be through before b, apart frames later, starts.
+func (l *Lives) Before(a, b *Span, apart int) bool {
+	switch {
+	case a.state || b.state:
+		return false
+	case apart >= l.Schedule.Frames:
+		return true
+	}
+	return a.Last != l.frameEnd() && b.First >= 0 && l.straggler(a, b.known, apart) < 0
+}
+
+// Straggler returns a stage that may still use a when b, apart frames later, starts, or -1.
+func (l *Lives) Straggler(a, b *Span, apart int) int32 { return l.straggler(a, b.known, apart) }
+
+func (l *Lives) straggler(a *Span, known schedule.Clock, apart int) int32 {
+	for _, e := range a.ends {
+		if known[e.lane] < l.Schedule.Step(e.position, apart) {
+			return e.stage
+		}
+	}
+	return -1
+}
+
+// Slots returns how many copies roots that share one address need, so that no
+// frame meets an earlier one. Offsets repeat, so it divides the frames in flight.
+func (l *Lives) Slots(roots []int32) int {
+	frames := l.Schedule.Frames
+	if frames == 1 || l.Spans[roots[0]].state {
+		return 1
+	}
+	all := Span{First: l.frameEnd(), Last: -1}
+	for _, root := range roots {
+		span := &l.Spans[root]
+		all.First, all.Last, all.known = min(all.First, span.First), max(all.Last, span.Last), earlier(all.known, span.known)
+		for _, e := range span.ends {
+			all.ends = addEnd(all.ends, 0, e)
+		}
+	}
+	slots := 1
+	for frames%slots != 0 || !l.Before(&all, &all, slots) {
+		slots++
+	}
+	return slots
+}
+
+// addEnd keeps, in ends[from:], the last use on each lane.
+func addEnd(ends []end, from int, use end) []end {
+	for i := from; i < len(ends); i++ {
+		if ends[i].lane == use.lane {
+			if use.position > ends[i].position {
+				ends[i] = use
+			}
+			return ends
+		}
+	}
+	return append(ends, use)
+}
