@@ -1,0 +1,137 @@
+package codegen
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
+)
+
+// maxCString is the longest string literal that C11 promises to compile.
+const maxCString = 4095
+
+// cTables writes what a launcher walks: the wsplan_plan of types.h and all that it points to.
+type cTables struct {
+	cScope
+	plan        *plan.Plan
+	streams     []string
+	regions     []region
+	regionIDs   []string
+	regionIndex map[string]int
+	// The enum constants, by index.
+	streamConstants, stageConstants, regionConstants []string
+}
+
+// newCTables declares the enums that index the tables.
+func newCTables(c cScope, p *plan.Plan) *cTables {
+	t := &cTables{cScope: c, plan: p}
+	for _, s := range p.Stages {
+		if s.Stream != plan.HostStream && !slices.Contains(t.streams, s.Stream) {
+			t.streams = append(t.streams, s.Stream)
+		}
+	}
+	t.regions, t.regionIndex = regionsOf(p)
+	t.regionIDs = style(upperSnake).distinct(namesOf(t.regions, region.name))
+	t.streamConstants = c.enum("STREAM", style(upperSnake).distinct(namesOf(t.streams, func(s string) name { return name{s} })))
+	t.stageConstants = c.enum("STAGE", style(upperSnake).distinct(stageNames(p)))
+	t.regionConstants = c.enum("BUFFER", t.regionIDs)
+	return t
+}
+
+func (t *cTables) write(whole cScope) {
+	var arenas, streams, stateClears []string
+	for _, m := range req.Memories() {
+		arenas = append(arenas, fmt.Sprintf("{%[1]s_SIZE, %[1]s_ALIGN}", whole.constant(cMemory(m))))
+	}
+	for _, s := range t.streams {
+		streams = append(streams, t.literal(s))
+	}
+	for i, r := range t.regions {
+		if r.Clear && t.regions[r.root].Role == plan.State {
+			stateClears = append(stateClears, t.regionConstants[i])
+		}
+	}
+	fields := []string{
+		t.literal(t.plan.Label()), whole.constant("FINGERPRINT"), t.constant("FRAMES"), "{" + strings.Join(arenas, ", ") + "}",
+		t.table("char *const", "streams", streams),
+		t.table("wsplan_stage", "stages", t.stageRows()),
+		t.table("wsplan_buffer", "buffers", t.bufferRows()),
+		t.table("int", "state_clears", stateClears),
+	}
+	// An inline function that leads to every table keeps compilers from calling any of them unused.
+	t.line("\nstatic inline const wsplan_plan *%s(void) {", t.declare(t.object("plan")))
+	t.line("  static const wsplan_plan wsplan_this = {\n    %s,\n  };\n  return &wsplan_this;\n}", strings.Join(fields, ",\n    "))
+}
+
+// table writes an array, unless it is empty, which C forbids. It returns the count and the pointer.
+func (t *cTables) table(element, suffix string, rows []string) string {
+	if len(rows) > 0 {
+		t.line("\nstatic const %s %s[] = {\n  %s,\n};", element, t.declare(t.object(suffix)), strings.Join(rows, ",\n  "))
+	}
+	return t.span(suffix, 0, len(rows))
+}
+
+// span returns the count of, and the pointer to, a range of an array.
+func (t *cTables) span(suffix string, from, to int) string {
+	if from == to {
+		return "0, NULL"
+	}
+	return fmt.Sprintf("%d, &%s[%d]", to-from, t.object(suffix), from)
+}
+
+func (t *cTables) stageRows() (rows []string) {
+	index := make(map[string]int, len(t.plan.Stages))
+	for i, s := range t.plan.Stages {
+		index[s.Name] = i
+	}
+	var waits, clears []string
+	awaited, spans := make([]bool, len(index)), make([]string, len(index))
+	for i, s := range t.plan.Stages {
+		firstWait, firstClear := len(waits), len(clears)
+		for _, w := range s.Waits {
+			// A host stage is done before the next launch, and a frame that far back has ended.
+			if on := index[w.For]; t.plan.Stages[on].Stream != plan.HostStream && w.Back < t.plan.Frames {
+				awaited[on] = true
+				waits = append(waits, fmt.Sprintf("{%s, %d, %t}", t.stageConstants[on], w.Back, w.By == plan.ByHost))
+			}
+		}
+		for _, buffer := range s.Clears {
+			clears = append(clears, t.regionConstants[t.regionIndex[buffer]])
+		}
+		spans[i] = t.span("waits", firstWait, len(waits)) + ", " + t.span("clears", firstClear, len(clears))
+	}
+	t.table("wsplan_wait", "waits", waits)
+	t.table("int", "clears", clears)
+	for i, s := range t.plan.Stages {
+		stream := "WSPLAN_HOST_STREAM"
+		if at := slices.Index(t.streams, s.Stream); at >= 0 {
+			stream = t.streamConstants[at]
+		}
+		rows = append(rows, fmt.Sprintf("{%s, %s, %t, %s}", t.literal(s.Name), stream, awaited[i], spans[i]))
+	}
+	return rows
+}
+
+func (t *cTables) bufferRows() (rows []string) {
+	var offsets []string
+	for i, r := range t.regions {
+		first := len(offsets)
+		for slot := range r.Offsets {
+			offsets = append(offsets, fmt.Sprintf("%s(%d)", t.constant("OFFSET_"+t.regionIDs[i]), slot))
+		}
+		rows = append(rows, fmt.Sprintf("{%s, WSPLAN_%s, WSPLAN_%s, %s, %s, %s, %d}",
+			t.literal(r.name().String()), cMemory(r.Memory), strings.ToUpper(r.Role.String()), t.constant("SIZE_"+t.regionIDs[i]),
+			t.span("offsets", first, len(offsets)), t.regionConstants[r.root], r.offset))
+	}
+	t.table("int64_t", "offsets", offsets)
+	return rows
+}
+
+func (t *cTables) literal(text string) string {
+	if len(text) > maxCString {
+		t.fail("the name %.40q... has %d bytes; C's limit on a string is %d", text, len(text), maxCString)
+	}
+	return cQuote(text)
+}

@@ -1,0 +1,145 @@
+// Package codegen writes a plan as source code: a header for C, C++ and CUDA, or typed Go
+// accessors over package arena. The same plan always gives the same bytes, so a file is
+// current exactly when it equals what would be generated.
+package codegen
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/wsplan/wsplan/arena/plan"
+)
+
+// source is a file being written.
+type source struct {
+	bytes.Buffer
+	declared map[string]bool
+	err      error // the first reason why the file would not compile
+}
+
+func (s *source) line(format string, args ...any) { fmt.Fprintf(s, format+"\n", args...) }
+
+func (s *source) fail(format string, args ...any) { s.err = cmp.Or(s.err, fmt.Errorf(format, args...)) }
+
+// declare returns id, and fails the file if it has been declared before. That takes names which
+// imitate a checksum or another member's identifiers, since [style.distinct] settles the rest.
+func (s *source) declare(id string) string {
+	if s.declared == nil {
+		s.declared = map[string]bool{}
+	}
+	if s.declared[id] {
+		s.fail("two names of the plan both give the identifier %s; rename one", id)
+	}
+	s.declared[id] = true
+	return id
+}
+
+// title is the name that a plan's identifiers start with. A merged plan's differs from its members'.
+func title(p *plan.Plan) string {
+	if len(p.Plans) == 0 {
+		return p.Label()
+	}
+	return strings.Join(append(pipelines(p), "merged"), " ")
+}
+
+func pipelines(p *plan.Plan) (names []string) {
+	for _, member := range p.Plans {
+		if !slices.Contains(names, member.Name) {
+			names = append(names, member.Name)
+		}
+	}
+	return names
+}
+
+// memberNames tells the members of a merged plan apart, by profile alone where that is enough.
+func memberNames(p *plan.Plan) []name {
+	onePipeline := len(pipelines(p)) == 1
+	return namesOf(p.Plans, func(member *plan.Plan) name {
+		if onePipeline && member.Profile != "" {
+			return name{"", member.Profile}
+		}
+		return name{member.Label()}
+	})
+}
+
+func stageNames(p *plan.Plan) []name {
+	return namesOf(p.Stages, func(s plan.Stage) name { return name{s.Name} })
+}
+
+// region is a buffer, view, workspace or part of one.
+type region struct {
+	plan.Buffer
+	part   string // of the workspace that Buffer names
+	root   int    // the region that owns the bytes
+	offset int64  // within the root
+}
+
+// regionsOf lists a verified plan's buffers, each workspace followed by its parts, and finds them by name.
+func regionsOf(p *plan.Plan) (regions []region, index map[string]int) {
+	index = make(map[string]int, len(p.Buffers))
+	for _, b := range p.Buffers {
+		root := len(regions)
+		index[b.Name] = root
+		regions = append(regions, region{Buffer: b, root: root})
+		for _, part := range b.Parts {
+			piece := b
+			piece.Size, piece.Layout, piece.Offsets = part.Size, part.Layout, slices.Clone(b.Offsets)
+			for slot := range piece.Offsets {
+				piece.Offsets[slot] += part.Offset
+			}
+			regions = append(regions, region{piece, part.Name, root, part.Offset})
+		}
+	}
+	for i := range regions {
+		if r := &regions[i]; r.View != "" {
+			r.root, r.offset = index[r.View], r.ViewOffset
+			if r.Role == plan.Temp {
+				r.Role = regions[r.root].Role
+			}
+		}
+	}
+	return regions, index
+}
+
+func (r region) name() name {
+	if r.part != "" {
+		return name{r.Name, r.part}
+	}
+	return name{r.Name}
+}
+
+func (r region) isExternal() bool { return len(r.Offsets) == 0 }
+
+// describe gives the text of a one-line comment. Quote must leave nothing that ends or continues the line.
+func (r region) describe(quote func(string) string) string {
+	text := quote(r.name().String()) + ": " + r.Memory.String()
+	switch {
+	case r.part != "":
+		text += " workspace part"
+	case r.WorkspaceOf != "":
+		text += " workspace"
+	case r.View != "":
+		text += " view of " + quote(r.View)
+	default:
+		text += " " + r.Role.String()
+	}
+	if r.DType != "" {
+		text += fmt.Sprintf(", %s %v", strings.Trim(quote(r.DType), `"`), r.Shape)
+	}
+	return text
+}
+
+// wholeParams returns the params whose magnitude is a 63-bit integer, which C can state exactly.
+func wholeParams(p *plan.Plan) (names []name, values []int64) {
+	for _, param := range p.Params {
+		if value, err := strconv.ParseInt(param.Value, 10, 64); err == nil && value != math.MinInt64 {
+			names, values = append(names, name{param.Name}), append(values, value)
+		}
+	}
+	return names, values
+}
