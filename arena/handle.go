@@ -2,6 +2,8 @@ package arena
 
 import (
 	"fmt"
+	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/wsplan/wsplan/arena/internal/core"
@@ -13,9 +15,10 @@ import (
 // Handle is a buffer, workspace or part whose name has been looked up, seen as the elements of T
 // that fit in it. Its memory may be used only while the plan says that it is alive.
 type Handle[T any] struct {
-	slots  []cuda.Span[T]
-	memory *core.Memory
-	spec   *plan.Buffer
+	slots   []cuda.Span[T]
+	inverse uint64 // 2^64 / len(slots), rounded up
+	memory  *core.Memory
+	spec    *plan.Buffer
 }
 
 // Buffer looks up a buffer or a view. Only the first lookup of a name as a type allocates.
@@ -79,6 +82,7 @@ func handleOf[T any](a *Arena, b *core.Buffer) (_ *Handle[T], err error) {
 		}
 	}
 	h := &Handle[T]{slots: make([]cuda.Span[T], len(b.Slots)), memory: a.core().Memory(), spec: b.Buffer}
+	h.inverse = math.MaxUint64/uint64(len(b.Slots)) + 1
 	for i, slot := range b.Slots {
 		if h.slots[i], err = cuda.Cast[T](slot); err != nil {
 			return nil, fmt.Errorf("%q: %w", b.Name, err)
@@ -98,13 +102,13 @@ func (h *Handle[T]) Layout() plan.Layout { return h.spec.Layout }
 // At returns the memory that a frame uses: a typed pointer, whose Slice method gives host and pinned
 // memory to the CPU. State is the same in every frame. The span is empty once the arena is closed.
 func (h *Handle[T]) At(frame int) cuda.Span[T] {
-	switch {
-	case h.memory.Freed.Load():
+	if h.memory.Freed.Load() {
 		return cuda.Span[T]{}
-	case len(h.slots) == 1:
-		return h.slots[0]
 	}
-	return h.slots[uint(frame)%uint(len(h.slots))]
+	// This is frame % len(h.slots) for frames below 2^59, without the division that would take most
+	// of the time (Lemire, Kaser and Kurz, "Faster remainder by direct computation").
+	slot, _ := bits.Mul64(h.inverse*uint64(frame), uint64(len(h.slots)))
+	return h.slots[slot]
 }
 
 // First is At for a frame that needs only n elements. More than were planned is an error.

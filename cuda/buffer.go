@@ -160,6 +160,9 @@ func (b *Buffer[T]) transferAt(s *Stream, offset int, data []T, upload bool) err
 
 func (b *Buffer[T]) transfer(s *Stream, part Span[T], data []T, upload bool) error {
 	host, err := SpanOf(data)
+	if err == nil {
+		err = b.awaitCache(s)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -169,9 +172,23 @@ func (b *Buffer[T]) transfer(s *Stream, part Span[T], data []T, upload bool) err
 	return copySpans(b.dev, s, host, part)
 }
 
+// awaitCache makes a blocking call safe on cached device memory, whose last user
+// may still be at work on the cache's stream.
+func (b *Buffer[T]) awaitCache(s *Stream) error {
+	if from, cached := b.from.(*streamCache); cached && s == nil && b.memory == DeviceMemory && from.stream.Handle() != 0 {
+		return from.stream.Synchronize()
+	}
+	return nil
+}
+
 // Zero sets every element to zero.
 func (b *Buffer[T]) Zero(s *Stream) error {
-	return b.use(func() error { return b.dev.zero(s, b.span.Block()) })
+	return b.use(func() error {
+		if err := b.awaitCache(s); err != nil {
+			return err
+		}
+		return b.dev.zero(s, b.span.Block())
+	})
 }
 
 var errBorrowed = invalid("borrowed memory cannot be resized")

@@ -23,6 +23,7 @@ type Cache struct {
 	blocks    map[uint64]*cached // idle or in use, by address
 	bins      map[binKey]*bin
 	idleBytes int64
+	frees     uint64
 	closed    bool
 }
 
@@ -38,12 +39,14 @@ type cached struct {
 	block    Block
 	bin      *bin
 	inUse    bool
+	freedAt  uint64  // the count of frees when it became idle
 	stream   *Stream // of its last user
 	done     *Event
 	recorded bool // done follows the last use
 }
 
-// NewCache returns a cache that keeps at most limit idle bytes.
+// NewCache returns a cache that keeps at most limit idle bytes. Past that, it frees the blocks
+// that have been idle the longest.
 func NewCache(from Allocator, limit int64) (*Cache, error) {
 	if from == nil || limit < 0 {
 		return nil, invalid("a cache needs an allocator and a limit that is not negative")
@@ -155,16 +158,18 @@ func (b *cached) record() (err error) {
 func (b *cached) ready() (bool, error) {
 	switch {
 	case b.recorded:
-	case b.stream.Handle() == 0: // closing waited for its work
-		return true, nil
+		return b.done.Done()
 	case b.stream.capture.Load().active():
 		return false, nil
-	default:
-		if err := b.record(); err != nil {
-			return false, err
-		}
 	}
-	return b.done.Done()
+	done, err := b.stream.Done()
+	if !done && err == nil {
+		err = b.record()
+	}
+	if errors.Is(err, ErrFreed) { // closing the stream waited for its work
+		return true, nil
+	}
+	return done, err
 }
 
 func (c *Cache) grow(key binKey, align int64) (*cached, error) {
@@ -186,7 +191,7 @@ func (c *Cache) grow(key binKey, align int64) (*cached, error) {
 	return b, nil
 }
 
-func (a *streamCache) Free(block Block) error {
+func (a *streamCache) Free(block Block) (err error) {
 	switch {
 	case block.n == 0:
 		return nil
@@ -202,16 +207,30 @@ func (a *streamCache) Free(block Block) error {
 	if b == nil || !b.inUse {
 		return invalid("the cache has no block in use at %#x", block.addr)
 	}
-	b.inUse, b.stream, b.recorded = false, a.stream, false
-	if c.closed || b.block.Size() > c.limit-c.idleBytes {
+	c.frees++
+	b.inUse, b.stream, b.recorded, b.freedAt = false, a.stream, false, c.frees
+	if c.closed || b.block.Size() > c.limit {
 		return c.evict(b)
 	}
 	b.bin.idle = append(b.bin.idle, b)
 	c.idleBytes += b.block.Size()
 	if b.block.memory != DeviceMemory && b.stream.Handle() != 0 {
-		return b.record()
+		err = b.record()
 	}
-	return nil
+	for c.idleBytes > c.limit {
+		err = errors.Join(err, c.evict(c.takeOldest()))
+	}
+	return err
+}
+
+func (c *Cache) takeOldest() *cached {
+	var oldest *bin
+	for _, bin := range c.bins {
+		if len(bin.idle) > 0 && (oldest == nil || bin.idle[0].freedAt < oldest.idle[0].freedAt) {
+			oldest = bin
+		}
+	}
+	return c.take(oldest, 0)
 }
 
 // evict returns a block that is in no bin, once its last user is through with it.
@@ -234,10 +253,8 @@ func (c *Cache) Trim() error {
 }
 
 func (c *Cache) trim() (err error) {
-	for _, bin := range c.bins {
-		for len(bin.idle) > 0 {
-			err = errors.Join(err, c.evict(c.take(bin, len(bin.idle)-1)))
-		}
+	for c.idleBytes > 0 {
+		err = errors.Join(err, c.evict(c.takeOldest()))
 	}
 	return err
 }

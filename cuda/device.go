@@ -36,6 +36,9 @@ func (d *Device) Ordinal() int { return d.info.Ordinal }
 // Simulated reports whether the device is no real GPU.
 func (d *Device) Simulated() bool { return d.info.Simulated }
 
+// Handle returns the CUcontext that the device works in, for other libraries. The simulator has none.
+func (d *Device) Handle() uintptr { return d.info.Context }
+
 // Ledger returns the counters that this device shares with the others of its machine.
 func (d *Device) Ledger() *Ledger { return d.ledger }
 

@@ -84,6 +84,12 @@ type Grid struct {
 	SharedBytes     int
 }
 
+// withinLimits applies the limits that every CUDA GPU has, so that the simulator refuses the same grids.
+func (g Grid) withinLimits() bool {
+	t := g.Threads
+	return max(g.Blocks.Y, g.Blocks.Z) <= math.MaxUint16 && max(t.X, t.Y) <= 1024 && t.Z <= 64 && t.X*max(t.Y, 1)*max(t.Z, 1) <= 1024
+}
+
 // Dim is an extent in up to three dimensions.
 type Dim struct{ X, Y, Z int }
 
@@ -107,7 +113,7 @@ func (k *Kernel) Launch(s *Stream, g Grid, args ...uint64) error {
 	switch {
 	case len(args) != k.numArgs:
 		return invalid("kernel %q takes %d arguments, not %d", k.name, k.numArgs, len(args))
-	case !blocksOK || !threadsOK || g.SharedBytes < 0 || g.SharedBytes > math.MaxInt32:
+	case !blocksOK || !threadsOK || !g.withinLimits() || g.SharedBytes < 0 || g.SharedBytes > math.MaxInt32:
 		return invalid("kernel %q cannot be launched on the grid %+v", k.name, g)
 	}
 	l := backend.Launch{Kernel: k.handle, Grid: blocks, Block: threads, Shared: uint32(g.SharedBytes)}

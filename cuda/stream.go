@@ -25,8 +25,13 @@ func (d *Device) NewStream() (*Stream, error) {
 	return s, nil
 }
 
-// Handle returns the CUstream, for other libraries.
-func (s *Stream) Handle() uintptr { return s.handle.Load() }
+// Handle returns the CUstream, for other libraries. It is 0 for a nil or closed stream.
+func (s *Stream) Handle() uintptr {
+	if s == nil {
+		return 0
+	}
+	return s.handle.Load()
+}
 
 var errNoStream = invalid("the stream is nil, as a host stage's is")
 
@@ -44,6 +49,16 @@ func (s *Stream) Synchronize() error {
 		return err
 	}
 	return located(s.dev.backend.SyncStream(h))
+}
+
+// Done reports whether the stream's work is done, without waiting.
+func (s *Stream) Done() (bool, error) {
+	h, err := s.get()
+	if err != nil {
+		return false, err
+	}
+	done, err := s.dev.backend.QueryStream(h)
+	return done, located(err)
 }
 
 // Record makes e stand for the work that the stream has been given so far.
@@ -80,7 +95,7 @@ func (s *Stream) with(e *Event) (stream, event backend.Handle, err error) {
 
 // Close waits for the stream's work and destroys it.
 func (s *Stream) Close() error {
-	if s == nil || s.Handle() == 0 {
+	if s.Handle() == 0 {
 		return nil
 	}
 	return errors.Join(s.Synchronize(), s.held.close(), s.destroy())

@@ -3,6 +3,7 @@ package driver
 import (
 	"bytes"
 	"errors"
+	"runtime"
 	"sync/atomic"
 	"unsafe"
 
@@ -11,35 +12,58 @@ import (
 
 // device implements backend.Device with the CUDA driver.
 type device struct {
-	ordinal int
-	id      int32
-	context atomic.Uintptr // 0 once closed
+	ordinal  int
+	borrowed bool // the context is the calling thread's, whose owner destroys it
+	id       int32
+	context  atomic.Uintptr // 0 once closed
 }
 
 func (d *device) Open() (backend.Info, error) {
 	if err := load(); err != nil {
 		return backend.Info{}, err
 	}
-	var count int32
-	if err := cuDeviceGetCount.call(uintptr(unsafe.Pointer(&count))); err != nil {
-		return backend.Info{}, err
+	findContext := d.retainPrimary
+	if d.borrowed {
+		findContext = d.borrowCurrent
 	}
-	if d.ordinal < 0 || d.ordinal >= int(count) {
-		return backend.Info{}, backend.Errorf("cuDeviceGet", backend.InvalidDevice, "there is no GPU %d: this machine has %d, numbered from 0", d.ordinal, count)
-	}
-	if err := cuDeviceGet.call(uintptr(unsafe.Pointer(&d.id)), uintptr(d.ordinal)); err != nil {
-		return backend.Info{}, err
-	}
-	var name [256]byte
-	if err := cuDeviceGetName.call(uintptr(unsafe.Pointer(&name)), uintptr(len(name)), uintptr(d.id)); err != nil {
-		return backend.Info{}, err
-	}
-	var ctx uintptr
-	if err := cuDevicePrimaryCtxRetain.call(uintptr(unsafe.Pointer(&ctx)), uintptr(d.id)); err != nil {
+	ctx, err := findContext()
+	if err != nil {
 		return backend.Info{}, err
 	}
 	d.context.Store(ctx)
-	return backend.Info{Name: untilNUL(name[:]), Ordinal: d.ordinal}, nil
+	var name [256]byte
+	if err := cuDeviceGetName.call(uintptr(unsafe.Pointer(&name)), uintptr(len(name)), uintptr(d.id)); err != nil {
+		return backend.Info{}, errors.Join(err, d.Close())
+	}
+	// A CUdevice is the GPU's ordinal.
+	return backend.Info{Name: untilNUL(name[:]), Ordinal: int(d.id), Context: ctx}, nil
+}
+
+func (d *device) retainPrimary() (ctx uintptr, err error) {
+	var count int32
+	if err := cuDeviceGetCount.call(uintptr(unsafe.Pointer(&count))); err != nil {
+		return 0, err
+	}
+	if d.ordinal < 0 || d.ordinal >= int(count) {
+		return 0, backend.Errorf("cuDeviceGet", backend.InvalidDevice, "there is no GPU %d: this machine has %d, numbered from 0", d.ordinal, count)
+	}
+	if err := cuDeviceGet.call(uintptr(unsafe.Pointer(&d.id)), uintptr(d.ordinal)); err != nil {
+		return 0, err
+	}
+	err = cuDevicePrimaryCtxRetain.call(uintptr(unsafe.Pointer(&ctx)), uintptr(d.id))
+	return ctx, err
+}
+
+func (d *device) borrowCurrent() (ctx uintptr, err error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := cuCtxGetCurrent.call(uintptr(unsafe.Pointer(&ctx))); err != nil {
+		return 0, err
+	}
+	if ctx == 0 {
+		return 0, backend.Errorf("cuCtxGetCurrent", backend.InvalidContext, "this thread has no CUDA context; lock the goroutine to the thread that has")
+	}
+	return ctx, cuCtxGetDevice.call(uintptr(unsafe.Pointer(&d.id)))
 }
 
 func untilNUL(b []byte) string {
@@ -48,7 +72,7 @@ func untilNUL(b []byte) string {
 }
 
 func (d *device) Close() error {
-	if d.context.Swap(0) == 0 {
+	if d.context.Swap(0) == 0 || d.borrowed {
 		return nil
 	}
 	return cuDevicePrimaryCtxRelease.call(uintptr(d.id))
@@ -92,12 +116,18 @@ func (d *device) Wait(stream, event backend.Handle) error {
 
 func (d *device) SyncEvent(event backend.Handle) error { return d.call(cuEventSynchronize, event) }
 
-func (d *device) QueryEvent(event backend.Handle) (bool, error) {
-	code := d.run(cuEventQuery, event)
+func (d *device) QueryEvent(event backend.Handle) (bool, error) { return d.query(cuEventQuery, event) }
+
+func (d *device) QueryStream(stream backend.Handle) (bool, error) {
+	return d.query(cuStreamQuery, stream)
+}
+
+func (d *device) query(s *symbol, h backend.Handle) (done bool, err error) {
+	code := d.run(s, h)
 	if code == backend.NotReady {
 		return false, nil
 	}
-	return code == 0, cuEventQuery.check(code)
+	return code == 0, s.check(code)
 }
 
 func (d *device) BeginCapture(stream backend.Handle) error {

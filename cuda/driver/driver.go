@@ -1,7 +1,7 @@
 // Package driver opens real GPUs.
 //
 // It loads libcuda.so.1 when first asked, so programs build with no CUDA toolkit and no cgo,
-// and start on machines with no driver. It works in each GPU's primary context, which the CUDA
+// and start on machines with no driver. Open works in each GPU's primary context, which the CUDA
 // runtime, TensorRT and PyTorch use too, so pointers and streams pass between them.
 package driver
 
@@ -16,4 +16,10 @@ var ledger cuda.Ledger
 // if the machine has no driver or no GPU at all.
 func Open(ordinal int) (*cuda.Device, error) {
 	return cuda.NewDevice(&device{ordinal: ordinal}, &ledger)
+}
+
+// OpenCurrent opens the GPU in the context that is current on the calling thread, for applications
+// that make their own. That context must outlive the device, which may be used from any goroutine.
+func OpenCurrent() (*cuda.Device, error) {
+	return cuda.NewDevice(&device{borrowed: true}, &ledger)
 }

@@ -16,35 +16,12 @@ import (
 	"github.com/wsplan/wsplan/cuda/driver"
 )
 
-// Open opens the GPU whose primary context is current for cu on this thread.
+// Open opens the GPU in the context that cu has on this thread, which must outlive the device.
 // Pass the result to arena.Open, or use it with package cuda.
-func Open() (*cuda.Device, error) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	gpu, err := cu.CurrentDevice()
-	if err != nil {
-		return nil, fmt.Errorf("cu has no context on this thread: %w", err)
-	}
-	current, err := cu.CurrentContext()
-	if err != nil {
-		return nil, err
-	}
-	primary, err := gpu.RetainPrimaryCtx()
-	if err != nil {
-		return nil, err
-	}
-	if current != primary {
-		return nil, errors.Join(errors.New("cu's context is not the GPU's primary one, so streams could not pass between the libraries; make it with RetainPrimaryCtx"), gpu.ReleasePrimaryCtx())
-	}
-	dev, err := driver.Open(int(gpu))
-	if err := errors.Join(err, gpu.ReleasePrimaryCtx()); err != nil {
-		if dev != nil {
-			err = errors.Join(err, dev.Close())
-		}
-		return nil, err
-	}
-	return dev, nil
-}
+func Open() (*cuda.Device, error) { return driver.OpenCurrent() }
+
+// Context returns a device's context as cu's type.
+func Context(d *cuda.Device) cu.CUContext { return wrap[cu.CUContext](d.Handle()) }
 
 // Ptr returns a span's address as cu's type.
 func Ptr[T any](s cuda.Span[T]) cu.DevicePtr { return cu.DevicePtr(s.Addr()) }
@@ -56,7 +33,9 @@ func Stream(s *cuda.Stream) cu.Stream { return wrap[cu.Stream](s.Handle()) }
 func Event(e *cuda.Event) cu.Event { return wrap[cu.Event](e.Handle()) }
 
 // wrap makes one of cu's structs, which hold a driver handle and have no public constructor.
-func wrap[T cu.Stream | cu.Event](handle uintptr) T { return *(*T)(unsafe.Pointer(&handle)) }
+func wrap[T cu.CUContext | cu.Stream | cu.Event](handle uintptr) T {
+	return *(*T)(unsafe.Pointer(&handle))
+}
 
 // Allocator returns an allocator that gets device memory from cu, and counts it in pool.
 // Other kinds of memory come from pool itself, since cu cannot allocate pinned memory.
@@ -69,7 +48,7 @@ type allocator struct {
 
 func (a *allocator) Device() *cuda.Device { return a.pool.Device() }
 
-// inContext runs f with the primary context current, and then restores the thread's own.
+// inContext runs f with the device's context current, and then restores the thread's own.
 func (a *allocator) inContext(f func() error) error {
 	if a.Device().Simulated() {
 		return errors.New("cu cannot allocate on the simulator")
@@ -80,15 +59,10 @@ func (a *allocator) inContext(f func() error) error {
 	if err != nil {
 		return err
 	}
-	gpu := cu.Device(a.Device().Ordinal())
-	primary, err := gpu.RetainPrimaryCtx()
-	if err != nil {
-		return err
-	}
-	if err = cu.SetCurrentContext(primary); err == nil {
+	if err = cu.SetCurrentContext(Context(a.Device())); err == nil {
 		err = f()
 	}
-	return errors.Join(err, cu.SetCurrentContext(own), gpu.ReleasePrimaryCtx())
+	return errors.Join(err, cu.SetCurrentContext(own))
 }
 
 func (a *allocator) Alloc(m cuda.Memory, size, align int64) (cuda.Block, error) {

@@ -136,6 +136,16 @@ func (d *device) SyncStream(stream backend.Handle) error {
 	return d.waitFor(call, backend.CaptureUnsupported, s.target().end())
 }
 
+func (d *device) QueryStream(stream backend.Handle) (bool, error) {
+	const call = "cuStreamQuery"
+	defer d.mu.Unlock()
+	s, err := d.enterOn(call, backend.Stream, stream)
+	if err == nil {
+		err = refuseCaptured(call, backend.CaptureUnsupported, s.target().end())
+	}
+	return err == nil && s.queue.end().passed(), err
+}
+
 func (d *device) SyncEvent(event backend.Handle) error {
 	const call = "cuEventSynchronize"
 	defer d.mu.Unlock()

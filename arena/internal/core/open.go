@@ -89,6 +89,12 @@ func Open(dev *cuda.Device, p *plan.Plan, c Config) (_ *Arena, err error) {
 			err = errors.Join(err, m.Close())
 		}
 	}()
+	// Lent or cached memory may still be in use on a stream that the arena's do not wait for.
+	if c.Allocator != pool || len(c.Lent) > 0 {
+		if err := dev.Synchronize(); err != nil {
+			return nil, err
+		}
+	}
 	a := &Arena{memory: m, plan: p}
 	for i, member := range p.Members() {
 		bound := a
@@ -105,7 +111,10 @@ func Open(dev *cuda.Device, p *plan.Plan, c Config) (_ *Arena, err error) {
 			return nil, err
 		}
 	}
-	return a, a.clearState()
+	if err := a.clearState(); err != nil {
+		return nil, err
+	}
+	return a, nil
 }
 
 // acquire takes the lent blocks and allocates the others.

@@ -27,6 +27,7 @@ type Device interface {
 
 	NewStream() (Handle, error)
 	SyncStream(stream Handle) error
+	QueryStream(stream Handle) (done bool, err error)
 	NewEvent() (Handle, error)
 	Record(stream, event Handle) error
 	Wait(stream, event Handle) error
@@ -49,6 +50,7 @@ type Info struct {
 	Name      string
 	Ordinal   int
 	Simulated bool
+	Context   Handle
 }
 
 // Handle is a driver object. The zero stream is the null stream, which no other stream waits for.
@@ -131,6 +133,7 @@ const (
 	OutOfMemory        = 2
 	NoDevice           = 100
 	InvalidDevice      = 101
+	InvalidContext     = 201
 	InvalidHandle      = 400
 	NotReady           = 600
 	IllegalAddress     = 700
@@ -150,6 +153,7 @@ var names = map[int]string{
 	OutOfMemory:        "OUT_OF_MEMORY",
 	NoDevice:           "NO_DEVICE",
 	InvalidDevice:      "INVALID_DEVICE",
+	InvalidContext:     "INVALID_CONTEXT",
 	InvalidHandle:      "INVALID_HANDLE",
 	IllegalAddress:     "ILLEGAL_ADDRESS",
 	ContextDestroyed:   "CONTEXT_IS_DESTROYED",
