@@ -8,7 +8,6 @@ import (
 	"github.com/wsplan/wsplan/arena/plan"
 	"github.com/wsplan/wsplan/arena/req"
 	"github.com/wsplan/wsplan/graph/diag"
-	"github.com/wsplan/wsplan/graph/internal/spell"
 )
 
 // declared is what the builder knows of a buffer beyond its entry in the outline.
@@ -73,7 +72,7 @@ const maxHints = 25
 // unknownName reports a name that is not in known, and returns the nearest one's index, or -1.
 func (b *builder) unknownName(pos diag.Pos, text, name string, known map[string]int, places []diag.Pos) int {
 	if len(b.mistakes)*len(known) < maxHints*100_000 {
-		if nearest, ok := spell.Nearest(name, maps.Keys(known)); ok {
+		if nearest, ok := diag.Nearest(name, maps.Keys(known)); ok {
 			b.mistakes.Add(pos, text, diag.Note{Pos: places[known[nearest]], Text: fmt.Sprintf("did you mean %q?", nearest)})
 			return known[nearest]
 		}

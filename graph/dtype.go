@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/wsplan/wsplan/graph/internal/spell"
+	"github.com/wsplan/wsplan/graph/diag"
 )
 
 // DType is an element type: a name such as "f32", "Float32" or "half", or a
@@ -57,7 +57,7 @@ func (d DType) resolve() (element, error) {
 	}
 	size, err := strconv.ParseInt(string(d), 10, 64)
 	if err != nil {
-		return element{}, fmt.Errorf("unknown dtype %q%s", string(d), spell.Hint(string(d), maps.Keys(elements)))
+		return element{}, fmt.Errorf("unknown dtype %q%s", string(d), diag.Hint(string(d), maps.Keys(elements)))
 	}
 	if size < 1 || size >= 1<<60 {
 		return element{}, fmt.Errorf("a record of %d bytes is out of range", size)

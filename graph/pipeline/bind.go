@@ -8,7 +8,6 @@ import (
 	"github.com/wsplan/wsplan/arena/plan"
 	"github.com/wsplan/wsplan/graph"
 	"github.com/wsplan/wsplan/graph/diag"
-	"github.com/wsplan/wsplan/graph/internal/spell"
 )
 
 // binding is a used file's buffer as that file declared it, and the user's that stands for it.
@@ -33,7 +32,7 @@ func (s *scope) bind(f fields, prefix string, first int) {
 		i, known := declared[name]
 		switch {
 		case !known:
-			s.errorf(s.pos(e.name), "the used file has no buffer %s to bind%s", quote(name), spell.Hint(name, maps.Keys(declared)))
+			s.errorf(s.pos(e.name), "the used file has no buffer %s to bind%s", quote(name), diag.Hint(name, maps.Keys(declared)))
 		case s.spec.Buffers[i].View != "":
 			s.errorf(s.pos(e.name), "%s is a view; bind the buffer that it is a view of", quote(name))
 		case outer == "":

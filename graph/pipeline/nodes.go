@@ -9,7 +9,6 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/wsplan/wsplan/graph/diag"
-	"github.com/wsplan/wsplan/graph/internal/spell"
 )
 
 // The file is walked as nodes, and scalars are read as text: decoding into Go
@@ -165,7 +164,7 @@ func canonicalKey(typed string, known []string) string {
 func (s *scope) unknownKey(e entry, what string, known []string, before []entry) (meant string) {
 	typed, pos := e.name.Value, s.pos(e.name)
 	afterComma := isEmpty(e.value) && len(before) > 0
-	meant, close := spell.Nearest(typed, slices.Values(known))
+	meant, close := diag.Nearest(typed, slices.Values(known))
 	switch key, _, glued := strings.Cut(typed, ":"); {
 	case afterComma && isUnclosed(before[len(before)-1].value.Value):
 		s.faults++ // the rest of an expression, which is reported where it starts

@@ -13,7 +13,6 @@ import (
 	"github.com/wsplan/wsplan/graph"
 	"github.com/wsplan/wsplan/graph/diag"
 	"github.com/wsplan/wsplan/graph/internal/expr"
-	"github.com/wsplan/wsplan/graph/internal/spell"
 )
 
 // scope is where a node is read: its file, and the repetitions and uses around it.
@@ -126,7 +125,7 @@ func (e unknownParam) Error() string {
 		known = append(known, i.name)
 	}
 	e.scope.work += len(known)
-	return fmt.Sprintf("unknown param %q%s", e.name, spell.Hint(e.name, slices.Values(known)))
+	return fmt.Sprintf("unknown param %q%s", e.name, diag.Hint(e.name, slices.Values(known)))
 }
 
 func (s *scope) checkIdentifier(e entry, what string) bool {

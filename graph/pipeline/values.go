@@ -9,8 +9,8 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/wsplan/wsplan/graph/diag"
 	"github.com/wsplan/wsplan/graph/internal/expr"
-	"github.com/wsplan/wsplan/graph/internal/spell"
 )
 
 // quote keeps a message short however long the user's text is.
@@ -36,12 +36,12 @@ func (s *scope) keyword(n *yaml.Node, what string, known ...string) string {
 	}
 	word := canonicalKey(typed, known)
 	if word == "" {
-		hint := spell.Hint(typed, slices.Values(known))
+		hint := diag.Hint(typed, slices.Values(known))
 		if hint == "" {
 			hint = "; use one of " + strings.Join(known, ", ")
 		}
 		s.errorf(s.pos(n), "unknown %s %s%s", what, quote(typed), hint)
-		word, _ = spell.Nearest(typed, slices.Values(known))
+		word, _ = diag.Nearest(typed, slices.Values(known))
 	}
 	return word
 }
@@ -199,4 +199,17 @@ func (s *scope) names(n *yaml.Node, what string) []string {
 		}
 	}
 	return names
+}
+
+// ParseSize reads a number of bytes as a pipeline file would, such as "1.5GiB" or "3 * 4096".
+func ParseSize(text string) (int64, error) {
+	e, err := expr.Parse(text)
+	if err != nil {
+		return 0, err
+	}
+	value, err := e.Eval(func(name string) (*big.Rat, error) { return nil, fmt.Errorf("%w %q", expr.ErrUnknown, name) })
+	if err != nil {
+		return 0, err
+	}
+	return expr.Whole(value)
 }

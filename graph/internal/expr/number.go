@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/wsplan/wsplan/graph/internal/spell"
+	"github.com/wsplan/wsplan/graph/diag"
 )
 
 var (
@@ -61,7 +61,7 @@ func unitValue(number, word string) (*big.Rat, error) {
 		return nil, fmt.Errorf("the unit is ambiguous; write %[1]s%[2]sB (powers of 1000) or %[1]s%[3]siB (powers of 1024)",
 			number, strings.Replace(prefix, "K", "k", 1), prefix)
 	}
-	return nil, fmt.Errorf("%q is not a unit, or an operator is missing before it%s", word, spell.Hint(word, maps.Keys(units)))
+	return nil, fmt.Errorf("%q is not a unit, or an operator is missing before it%s", word, diag.Hint(word, maps.Keys(units)))
 }
 
 // Format writes a value exactly: as a decimal where that ends, else as a fraction.

@@ -11,7 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/wsplan/wsplan/graph/internal/spell"
+	"github.com/wsplan/wsplan/graph/diag"
 )
 
 const (
@@ -144,7 +144,7 @@ func (p *parser) primary() (*Expr, error) {
 	call := &Expr{op: strings.ToLower(name)}
 	f, known := functions[call.op]
 	if !known {
-		return nil, fmt.Errorf("unknown function %q%s", name, spell.Hint(name, maps.Keys(functions)))
+		return nil, fmt.Errorf("unknown function %q%s", name, diag.Hint(name, maps.Keys(functions)))
 	}
 	for more := true; more; more = p.take(",") {
 		arg, err := p.binary(0)

@@ -1,5 +1,4 @@
-// Package spell finds the name that a misspelling was meant to be.
-package spell
+package diag
 
 import (
 	"fmt"

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wsplan/wsplan/graph"
+	"github.com/wsplan/wsplan/graph/pipeline"
+	"github.com/wsplan/wsplan/planner"
+	"github.com/wsplan/wsplan/planner/explain"
+)
+
+func explainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain PIPELINE|PLAN [NAME]",
+		Short: "Say what makes the peak, why a buffer sits where it does, and what would help",
+		Long: `Show what is live at each memory's peak and, for a pipeline, advice that is priced by
+planning again. With a name, explain that buffer or stage.`,
+		Example: `  wsplan explain detect.yaml
+  wsplan explain detect.yaml rgb
+  wsplan explain detect.yaml --fit batch`,
+		Args: takes(1, 2),
+	}
+	l := newLoader(cmd)
+	fit := cmd.Flags().String("fit", "", "find the largest value of this `param` that meets the budget")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("fit") {
+			if err := cmp.Or(takes(1, 1)(cmd, args), l.accept(args[0]), refuse(cmd, "cannot go with --fit", "no-reuse", "repack")); err != nil {
+				return err
+			}
+			return l.fit(args[0], *fit)
+		}
+		p, err := despiteBudget(l.loadOne(args[0]))
+		if err != nil {
+			return err
+		}
+		if len(args) == 1 {
+			return l.explainAll(p)
+		}
+		text, err := explain.Name(p.Plan, p.graph, args[1])
+		return cmp.Or(err, show(cmd, text))
+	}
+	return cmd
+}
+
+func (l *loader) explainAll(p planned) error {
+	summary, err := explain.Summary(p.Plan, explain.Options{Brief: true, Cost: p.cost})
+	if err != nil {
+		return err
+	}
+	sections := []string{summary}
+	for _, member := range p.Members() {
+		peaks, err := explain.Peaks(member)
+		if err != nil {
+			return err
+		}
+		if member != p.Plan {
+			peaks = fmt.Sprintf("in %q:\n%s", member.Label(), peaks)
+		}
+		sections = append(sections, peaks)
+	}
+	if p.graph != nil {
+		advice, err := planner.Advise(l.cmd.Context(), p.graph, l.options())
+		if err != nil {
+			return err
+		}
+		sections = append(sections, explain.Advice(advice))
+	}
+	return show(l.cmd, strings.Join(sections, "\n"))
+}
+
+func (l *loader) fit(path, param string) error {
+	s, err := l.open(path)
+	if err != nil {
+		return err
+	}
+	build := func(value string) (*graph.Graph, error) {
+		return l.graph(s, l.profile, pipeline.Override{Param: param, Value: value})
+	}
+	// Mistakes that no value would mend are found first, since the search skips invalid values.
+	g, err := l.graph(s, l.profile)
+	if err != nil {
+		return err
+	}
+	if g.ParamPos(param).File == "" {
+		_, err := build("1")
+		return err
+	}
+	value, p, err := planner.Fit(l.cmd.Context(), func(v int64) (*graph.Graph, error) { return build(strconv.FormatInt(v, 10)) }, l.options())
+	switch {
+	case is[*planner.BudgetError](err):
+		return fmt.Errorf("%w\n  so no value of %s fits", err, param)
+	case errors.Is(err, planner.ErrNoBudget) && isModel(path):
+		return fmt.Errorf("%w; import the model, and give the pipeline a budget", err)
+	case err != nil:
+		return fmt.Errorf("--fit %s: %w", param, err)
+	}
+	summary, err := explain.Summary(p, explain.Options{Brief: true})
+	return cmp.Or(err, show(l.cmd, fmt.Sprintf("%s = %d is the largest that meets the budget\n\n%s", param, value, summary)))
+}

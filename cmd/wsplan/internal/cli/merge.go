@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/planner/explain"
+)
+
+func mergeCommand() *cobra.Command {
+	var format, output string
+	cmd := &cobra.Command{
+		Use:   "merge PLAN|PIPELINE...",
+		Short: "Give plans that never run together one arena",
+		Long: `Lay plans that never run together over one arena, by max-and-align, with their state
+kept apart. State of one name in profiles of one pipeline is one copy. A pipeline
+stands for its base plan and every profile's.`,
+		Example: "  wsplan merge llm.plan.json llm.decode.plan.json -o both.json",
+		Args:    takes(1, -1),
+	}
+	l := newLoader(cmd)
+	choiceFlag(cmd, &format, "format", "text", "what to print; json is the merged plan", "text", "markdown", "json")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write the merged plan to this `file`")
+	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		plans, err := l.loadMembers(paths)
+		if err != nil {
+			return err
+		}
+		merged, err := plan.Merge(plans...)
+		if err != nil {
+			return err
+		}
+		// The summary also has the merged plan verified.
+		result, err := explain.Summary(merged, explain.Options{Markdown: format == "markdown"})
+		if err != nil {
+			return err
+		}
+		if format == "json" || output == "-" {
+			result = string(merged.Bytes())
+		}
+		if output != "" && output != "-" {
+			err = deliver(cmd, output, merged.Bytes(), paths...)
+		}
+		return cmp.Or(err, show(cmd, result))
+	}
+	return cmd
+}
+
+func (l *loader) loadMembers(paths []string) (plans []*plan.Plan, err error) {
+	if err := l.accept(paths...); err != nil {
+		return nil, err
+	}
+	for _, path := range paths {
+		if isPlan(path) || l.profile != "" {
+			p, err := l.load(path, l.profile)
+			if plans = append(plans, p.Plan); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		s, err := l.open(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, profile := range s.profiles() {
+			p, err := l.plan(s, profile)
+			if plans = append(plans, p.Plan); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return plans, nil
+}

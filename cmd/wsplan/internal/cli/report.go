@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/planner/report"
+)
+
+func reportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "report PIPELINE|PLAN -o FILE",
+		Short: "Draw a plan as a web page, a picture or a graph",
+		Long: `Draw a plan. The file's extension picks the form: .html is one page that works
+offline, .svg a picture for a README, and .dot the operator graph for Graphviz.`,
+		Example: `  wsplan report detect.yaml -o detect.html
+  wsplan report detect.yaml -o change.html --base main`,
+		Args: takes(1, 1),
+	}
+	l := newLoader(cmd)
+	output := cmd.Flags().StringP("output", "o", "", "the `file` to write: .html, .svg or .dot")
+	base := cmd.Flags().String("base", "", "highlight what changed since this git `revision`, plan or pipeline")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		var draw func(p, base *plan.Plan) ([]byte, error)
+		switch {
+		case hasExtension(*output, ".html", ".htm"):
+			draw = report.HTML
+		case hasExtension(*output, ".svg"):
+			draw = report.SVG
+		case !hasExtension(*output, ".dot", ".gv"):
+			return usage(cmd, errors.New("-o must name a .html, .svg or .dot file"))
+		case *base != "":
+			return errors.New("--base is for .html and .svg")
+		default:
+			draw = func(p, _ *plan.Plan) ([]byte, error) { return report.DOT(p) }
+		}
+		p, err := despiteBudget(l.loadOne(args[0]))
+		if err != nil {
+			return err
+		}
+		old, err := l.loadBase(*base, args[0], p.Profile)
+		if err != nil {
+			return err
+		}
+		data, err := draw(p.Plan, old.Plan)
+		if err != nil {
+			return err
+		}
+		return deliver(cmd, *output, data, args[0])
+	}
+	return cmd
+}
+
+// loadBase returns the plan of the file called base or, failing that, path's at that revision.
+func (l *loader) loadBase(base, path, profile string) (planned, error) {
+	if base == "" {
+		return planned{}, nil
+	}
+	if info, err := os.Stat(base); err == nil && !info.IsDir() {
+		return despiteBudget(l.oldSide(nil).load(base, profile))
+	}
+	at, err := openRevision(l.cmd.Context(), base, path)
+	if err != nil {
+		return planned{}, err
+	}
+	plans, err := l.oldSide(at).loadAll(path, profile)
+	if err != nil {
+		return planned{}, fmt.Errorf("%w\n  in the revision %s", err, base)
+	}
+	if len(plans) == 0 {
+		remark(l.cmd, "wsplan: %s is new since %s, so nothing is highlighted", path, base)
+		return planned{}, nil
+	}
+	return plans[0], nil
+}

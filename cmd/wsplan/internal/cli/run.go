@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wsplan/wsplan/arena/exercise"
+	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/cuda"
+	"github.com/wsplan/wsplan/cuda/driver"
+	"github.com/wsplan/wsplan/cuda/sim"
+)
+
+type runFlags struct {
+	*loader
+	device          string
+	gpu, iterations int
+	seed            uint64
+}
+
+func runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run PIPELINE|PLAN",
+		Short: "Allocate the arena and exercise every stage on it",
+		Long: `Allocate the arena and run stand-ins for the stages, with random delays. Each checks
+a pattern in what it reads, and writes its own into its outputs and workspace.
+It runs on the GPU if there is one, and otherwise on the simulator.`,
+		Example: "  wsplan run detect.yaml --device cuda --iterations 1000",
+		Args:    takes(1, 1),
+	}
+	f := runFlags{loader: newLoader(cmd)}
+	choiceFlag(cmd, &f.device, "device", "", "where to run", "cuda", "sim")
+	cmd.Flags().IntVar(&f.gpu, "gpu", 0, "run on the GPU of this `number`")
+	cmd.Flags().IntVar(&f.iterations, "iterations", 10, "how many `frames` to run")
+	cmd.Flags().Uint64Var(&f.seed, "seed", 1, "a `number` that sets the patterns and the delays")
+	cmd.RunE = func(_ *cobra.Command, args []string) error { return f.run(args[0]) }
+	return cmd
+}
+
+func (f *runFlags) run(path string) error {
+	switch {
+	case f.iterations < 1 || f.iterations > math.MaxInt32:
+		return fmt.Errorf("--iterations must be from 1 to %d", math.MaxInt32)
+	case f.gpu < 0:
+		return errors.New("--gpu counts from 0")
+	case f.device == "sim" && f.cmd.Flags().Changed("gpu"):
+		return errors.New("--gpu cannot go with --device sim")
+	}
+	p, err := f.loadOne(path)
+	if err != nil {
+		return err
+	}
+	device, where, err := f.openDevice()
+	if err != nil {
+		return failure{systemFault, err}
+	}
+	result, err := exercise.Run(f.cmd.Context(), device, p.Plan, exercise.Options{Iterations: f.iterations, Seed: f.seed})
+	if err = errors.Join(err, device.Close()); err != nil {
+		return failure{systemFault, fmt.Errorf("on %s: %w", where, err)}
+	}
+	return show(f.cmd, fmt.Sprintf("ran on   %s\narenas   %s\nchecked  %s in %d launches\nok       %q passed %d frames\n",
+		where, arenaSizes(p.Plan), req.FormatSize(result.BytesChecked), result.Stages, p.Label(), result.Frames))
+}
+
+// openDevice falls back on the simulator only if no GPU was asked for and there is none.
+func (f *runFlags) openDevice() (device *cuda.Device, where string, err error) {
+	where = "the simulator"
+	if f.device != "sim" {
+		device, err = driver.Open(f.gpu)
+		switch {
+		case err == nil:
+			return device, fmt.Sprintf("GPU %d, %s", f.gpu, device.Name()), nil
+		case f.device == "cuda" || f.cmd.Flags().Changed("gpu") || !errors.Is(err, cuda.ErrNoDevice):
+			if cause, ok := errors.AsType[*cuda.Error](err); ok {
+				err = fmt.Errorf("%s (%s)", cause.Text, cause.Name)
+			}
+			return nil, "", fmt.Errorf("cannot open GPU %d: %w", f.gpu, err)
+		}
+		where += ", since this machine has no CUDA device"
+	}
+	device, err = sim.New(sim.Config{Seed: f.seed, Memory: math.MaxInt64 / 4}).Open(0)
+	return device, where, err
+}

@@ -1,0 +1,217 @@
+// Package diff compares two plans for a reviewer: what happens to each arena,
+// why, and what else bears on safety.
+package diff
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/arena/verify"
+	"github.com/wsplan/wsplan/graph"
+	"github.com/wsplan/wsplan/planner/internal/liveness"
+	"github.com/wsplan/wsplan/planner/internal/schedule"
+)
+
+// Report is the difference between two plans. It encodes as JSON.
+type Report struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	// Memories has device, pinned and host, in that order.
+	Memories []Memory `json:"memories"`
+	// Total is set if there is a budget for all three memories together.
+	Total   *Usage   `json:"total,omitempty"`
+	Params  []Param  `json:"params,omitempty"`
+	Buffers []Buffer `json:"buffers,omitempty"`
+	// Changes holds all that is not a size or an offset, what bears on safety first.
+	Changes []Change `json:"changes,omitempty"`
+	// Moved names the buffers of which only the offsets differ.
+	Moved []string `json:"moved,omitempty"`
+	// Members holds the differences of the plans within a merged plan.
+	Members []*Report `json:"members,omitempty"`
+}
+
+// Status says what became of a plan or a buffer.
+type Status string
+
+// The statuses.
+const (
+	Unchanged Status = "unchanged"
+	Changed   Status = "changed"
+	Added     Status = "added"
+	Removed   Status = "removed"
+)
+
+// Usage is bytes before and after. The new budget covers New and NewExternal.
+type Usage struct {
+	Old         int64  `json:"old"`
+	New         int64  `json:"new"`
+	OldExternal int64  `json:"old_external,omitempty"`
+	NewExternal int64  `json:"new_external,omitempty"`
+	Budget      *int64 `json:"budget,omitempty"`
+}
+
+// Memory is what happens to one arena.
+type Memory struct {
+	Memory req.Memory `json:"memory"`
+	Usage
+	// OldPeak and NewPeak name the stages at the peak.
+	OldPeak string `json:"old_peak,omitempty"`
+	NewPeak string `json:"new_peak,omitempty"`
+	// Causes, Shift and Packing add up to New less Old.
+	Causes []Cause `json:"causes,omitempty"`
+	// Shift is what comes of the peak lying at another stage.
+	Shift int64 `json:"shift,omitempty"`
+	// Packing is the change in the arena's bytes above its peak.
+	Packing int64 `json:"packing,omitempty"`
+}
+
+// Cause is how much one buffer adds to a peak, or takes from it.
+type Cause struct {
+	Buffer string `json:"buffer"`
+	Bytes  int64  `json:"bytes"`
+}
+
+// Param is a param whose value differs. Old or New is empty where it does not exist.
+type Param struct {
+	Name string `json:"name"`
+	Old  string `json:"old,omitempty"`
+	New  string `json:"new,omitempty"`
+	// Derived says that it is computed from another that differs.
+	Derived bool   `json:"derived,omitempty"`
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
+}
+
+// Buffer is a buffer, view or workspace that is added, removed or resized.
+type Buffer struct {
+	Name   string     `json:"name"`
+	Memory req.Memory `json:"memory"`
+	Status Status     `json:"status"`
+	Old    int64      `json:"old"`
+	New    int64      `json:"new"`
+	// Params lists the params that differ and that its size is computed from.
+	Params []string `json:"params,omitempty"`
+	// OffPeak says that it is in the arena, but adds nothing to the peak.
+	OffPeak bool `json:"off_peak,omitempty"`
+}
+
+// Change is one other difference. Kind is "waits", "order", "inplace", "stages",
+// "buffers" or "setting".
+type Change struct {
+	Kind string `json:"kind"`
+	Text string `json:"text"`
+}
+
+// Plans verifies two plans and compares them. One of them may be nil, for a
+// pipeline that is added or removed. The new plan's graph gives the places of
+// params, and may be nil.
+func Plans(before, after *plan.Plan, g *graph.Graph) (*Report, error) {
+	if before == nil && after == nil {
+		return nil, errors.New("no plans to compare")
+	}
+	for _, p := range []*plan.Plan{before, after} {
+		if p != nil {
+			if err := verify.Plan(p); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return compare(before, after, g), nil
+}
+
+func compare(before, after *plan.Plan, g *graph.Graph) *Report {
+	r := &Report{Name: cmp.Or(after, before).Label(), Status: Changed}
+	was, is := newSide(before), newSide(after)
+	r.compareMemories(was, is)
+	switch {
+	case before == nil:
+		r.Status = Added
+		return r
+	case after == nil:
+		r.Status = Removed
+		return r
+	case len(before.Plans)+len(after.Plans) > 0:
+		r.compareMembers(before, after)
+	default:
+		r.compareParams(was, is, g)
+		r.compareSchedules(was, is)
+		r.compareBuffers(was, is)
+		r.compareSettings(was, is)
+		for m := range r.Memories {
+			r.explainChange(req.Memory(m), was, is)
+		}
+	}
+	if len(r.Params)+len(r.Buffers)+len(r.Changes)+len(r.Moved)+len(r.Members) == 0 && !slices.ContainsFunc(r.Memories, func(m Memory) bool { return m.Old != m.New }) {
+		r.Status = Unchanged
+	}
+	return r
+}
+
+// side is one of the two plans, indexed. A plan that does not exist is an empty one.
+type side struct {
+	*plan.Plan
+	models  req.PerMemory[liveness.Model]
+	peaks   [3]liveness.Peak
+	buffers map[string]*plan.Buffer
+	stages  map[string]int
+}
+
+func newSide(p *plan.Plan) *side {
+	s := &side{Plan: cmp.Or(p, &plan.Plan{Frames: 1})}
+	s.models, s.buffers, s.stages = liveness.Models(s.Plan), make(map[string]*plan.Buffer, len(s.Buffers)), make(map[string]int, len(s.Stages))
+	sched := schedule.Of(s.Plan)
+	for _, m := range req.Memories() {
+		s.peaks[m] = s.models.At(m).Lives(sched).Peak()
+	}
+	for i := range s.Buffers {
+		s.buffers[s.Buffers[i].Name] = &s.Buffers[i]
+	}
+	for i := range s.Stages {
+		s.stages[s.Stages[i].Name] = i
+	}
+	return s
+}
+
+func (s *side) peakStage(m req.Memory) string {
+	if s.peaks[m].Stage < 0 {
+		return ""
+	}
+	return s.Stages[s.peaks[m].Stage].Name
+}
+
+func (r *Report) compareMemories(was, is *side) {
+	total := Usage{Budget: is.Budget.Total}
+	for _, m := range req.Memories() {
+		u := Usage{was.Arenas.At(m).Size, is.Arenas.At(m).Size, was.models.At(m).External, is.models.At(m).External, is.Budget.Of(m)}
+		r.Memories = append(r.Memories, Memory{Memory: m, Usage: u, OldPeak: was.peakStage(m), NewPeak: is.peakStage(m), Packing: u.New - u.Old})
+		total = Usage{total.Old + u.Old, total.New + u.New, total.OldExternal + u.OldExternal, total.NewExternal + u.NewExternal, total.Budget}
+		if len(was.Stages) == 0 || len(is.Stages) == 0 {
+			r.Memories[m].Shift, r.Memories[m].Packing = u.New-u.Old, 0
+		}
+	}
+	if total.Budget != nil {
+		r.Total = &total
+	}
+}
+
+func (r *Report) compareMembers(before, after *plan.Plan) {
+	find := func(p *plan.Plan, label string) *plan.Plan {
+		if at := slices.IndexFunc(p.Members(), func(m *plan.Plan) bool { return m.Label() == label }); at >= 0 {
+			return p.Members()[at]
+		}
+		return nil
+	}
+	for _, member := range after.Members() {
+		if inner := compare(find(before, member.Label()), member, nil); inner.Status != Unchanged {
+			r.Members = append(r.Members, inner)
+		}
+	}
+	for _, member := range before.Members() {
+		if find(after, member.Label()) == nil {
+			r.Members = append(r.Members, compare(member, nil, nil))
+		}
+	}
+}

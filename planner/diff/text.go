@@ -1,0 +1,193 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/planner/internal/text"
+)
+
+// few is how many items a line names, and how many lines one kind of change gets.
+const few = 6
+
+// Text writes reports for a terminal. Several get a title each.
+func Text(reports ...*Report) string {
+	reports = withMembers(reports)
+	var blocks []string
+	for _, r := range reports {
+		table := text.Table{Align: "ll"}
+		for _, v := range r.verdicts() {
+			table.Add(v.name, strings.Join(slices.DeleteFunc([]string{v.sizes, v.change, v.budget}, func(s string) bool { return s == "" }), "  "))
+		}
+		table.Rows = slices.Concat(table.Rows, r.causeRows(), r.changeRows(few))
+		block := table.Text()
+		if len(reports) > 1 || r.Status != Changed {
+			block = r.title() + "\n" + block
+		}
+		if r.Status == Unchanged && len(reports) > 1 {
+			block = r.title() + "\n"
+		}
+		blocks = append(blocks, block)
+	}
+	return strings.Join(blocks, "\n")
+}
+
+func withMembers(reports []*Report) (all []*Report) {
+	for _, r := range reports {
+		all = append(append(all, r), r.Members...)
+	}
+	return all
+}
+
+func (r *Report) title() string { return text.Name(r.Name) + ": " + string(r.Status) }
+
+type verdict struct{ name, sizes, change, budget string }
+
+func (r *Report) verdicts() (verdicts []verdict) {
+	for _, m := range r.Memories {
+		if m.Memory == req.Device || m.Usage != (Usage{}) {
+			verdicts = append(verdicts, m.verdict(m.Memory.String()))
+		}
+	}
+	if r.Total != nil {
+		verdicts = append(verdicts, r.Total.verdict("total"))
+	}
+	return verdicts
+}
+
+func (u Usage) verdict(name string) verdict {
+	v := verdict{name: name, sizes: req.FormatSize(u.New), change: "no change"}
+	if u.Old != u.New {
+		v.sizes, v.change = req.FormatSize(u.Old)+" -> "+v.sizes, text.Plus(req.FormatSize(u.New-u.Old))
+		if u.Old > 0 {
+			v.change += " (" + text.Plus(text.Percent(u.New-u.Old, u.Old)) + ")"
+		}
+	}
+	if u.OldExternal != u.NewExternal {
+		v.change += ", externals " + text.Plus(req.FormatSize(u.NewExternal-u.OldExternal))
+	}
+	if u.Budget != nil {
+		left := *u.Budget - u.New - u.NewExternal
+		v.budget = fmt.Sprintf("budget %s: ok, %s left", req.FormatSize(*u.Budget), req.FormatSize(left))
+		if left < 0 {
+			v.budget = fmt.Sprintf("budget %s: OVER by %s", req.FormatSize(*u.Budget), req.FormatSize(-left))
+		}
+	}
+	return v
+}
+
+func signed(bytes int64) string { return text.Plus(text.Commas(bytes)) }
+
+// causeRows leads from params to buffers to the peak.
+func (r *Report) causeRows() (rows [][]string) {
+	var causes, offPeak []string
+	for _, p := range r.Params {
+		if !p.Derived {
+			causes = append(causes, p.describe())
+		}
+	}
+	var edited, others []string
+	for _, b := range r.Buffers {
+		if b.OffPeak {
+			offPeak = append(offPeak, text.Name(b.Name)+" "+signed(b.New-b.Old))
+		}
+		if b.Status == Changed && len(b.Params) == 0 {
+			edited = append(edited, fmt.Sprintf("%s %s -> %s", text.Name(b.Name), text.Commas(b.Old), text.Commas(b.New)))
+		} else if b.Status != Changed {
+			others = append(others, text.Name(b.Name)+" "+string(b.Status))
+		}
+	}
+	for _, list := range [][]string{edited, others} {
+		if len(list) > 0 {
+			causes = append(causes, text.List(list, few))
+		}
+	}
+	rows = labelled("cause", causes, few+2)
+	for _, m := range r.Memories {
+		if line := m.describePeak(); line != "" && r.Status == Changed && len(r.Members) == 0 {
+			rows = append(rows, []string{"peak", line})
+		}
+	}
+	if len(offPeak) > 0 {
+		rows = append(rows, []string{"free", "off the peak: " + text.List(offPeak, few)})
+	}
+	return rows
+}
+
+func (p Param) describe() string {
+	line := fmt.Sprintf("%s %s -> %s", text.Name(p.Name), text.Value(p.Old), text.Value(p.New))
+	switch {
+	case p.Old == "":
+		line = fmt.Sprintf("%s %s is a new param", text.Name(p.Name), text.Value(p.New))
+	case p.New == "":
+		line = text.Name(p.Name) + " is no longer a param"
+	}
+	if p.Line > 0 {
+		line += fmt.Sprintf(" (%s:%d)", text.Name(p.File), p.Line)
+	}
+	return line
+}
+
+// describePeak gives numbers that add up to the arena's change.
+func (m Memory) describePeak() string {
+	var terms []string
+	var rest int64
+	for i, c := range m.Causes {
+		if i < few {
+			terms = append(terms, text.Name(c.Buffer)+" "+signed(c.Bytes))
+		} else {
+			rest += c.Bytes
+		}
+	}
+	if more := len(m.Causes) - few; more > 0 {
+		terms = append(terms, fmt.Sprintf("%s more %s", text.Commas(int64(more)), signed(rest)))
+	}
+	// The rows are about the higher of the two peaks.
+	at, other, verb := m.NewPeak, m.OldPeak, "moving here from "
+	if m.New-m.Old < m.Packing {
+		at, other, verb = m.OldPeak, m.NewPeak, "moving on to "
+	}
+	if m.Shift != 0 {
+		terms = append(terms, verb+text.Name(other)+" "+signed(m.Shift))
+	}
+	if m.Packing != 0 {
+		terms = append(terms, "packing "+signed(m.Packing))
+	}
+	if len(terms) == 0 {
+		return ""
+	}
+	return strings.TrimPrefix(fmt.Sprintf("%s at %s: %s", m.Memory, text.Name(at), strings.Join(terms, ", ")), "device ")
+}
+
+// changeRows gives each kind of change up to most rows, and pure moves one.
+func (r *Report) changeRows(most int) (rows [][]string) {
+	for _, kind := range kinds {
+		var lines []string
+		for _, c := range r.Changes {
+			if c.Kind == kind {
+				lines = append(lines, c.Text)
+			}
+		}
+		rows = append(rows, labelled(kind, lines, most)...)
+	}
+	if len(r.Moved) > 0 {
+		names := make([]string, len(r.Moved))
+		for i, name := range r.Moved {
+			names[i] = text.Name(name)
+		}
+		rows = append(rows, []string{"moved", fmt.Sprintf("%s, with no other change: %s", text.Count(len(names), "buffer"), text.List(names, 3))})
+	}
+	return rows
+}
+
+func labelled(label string, lines []string, most int) (rows [][]string) {
+	for _, line := range lines[:min(len(lines), most)] {
+		rows = append(rows, []string{label, line})
+	}
+	if len(lines) > most {
+		rows = append(rows, []string{label, fmt.Sprintf("and %s more", text.Commas(int64(len(lines)-most)))})
+	}
+	return rows
+}

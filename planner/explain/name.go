@@ -1,0 +1,215 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/graph"
+	"github.com/wsplan/wsplan/graph/diag"
+	"github.com/wsplan/wsplan/planner/internal/liveness"
+	"github.com/wsplan/wsplan/planner/internal/text"
+)
+
+const maxNeighbours = 8
+
+// Name explains the buffer or the stage of that name, or both. The plan's graph
+// adds formulas and places in the file, and may be nil.
+func Name(p *plan.Plan, g *graph.Graph, name string) (string, error) {
+	a, err := analyseOne(p)
+	if err != nil {
+		return "", err
+	}
+	var sections, names []string
+	if b := a.byName[name]; b != nil {
+		sections = append(sections, a.describeBuffer(b, g))
+	}
+	for i := range p.Stages {
+		if names = append(names, p.Stages[i].Name); p.Stages[i].Name == name {
+			sections = append(sections, a.describeStage(int32(i)))
+		}
+	}
+	if len(sections) == 0 {
+		for _, b := range p.Buffers {
+			names = append(names, b.Name)
+		}
+		return "", fmt.Errorf("%s has no buffer or stage %q%s", text.Name(p.Label()), name, diag.Hint(name, slices.Values(names)))
+	}
+	return strings.Join(sections, "\n"), nil
+}
+
+// facts is rows under labels.
+type facts struct{ text.Table }
+
+func (f *facts) add(label string, lines ...string) {
+	f.Align = "lll"
+	for _, line := range lines {
+		f.Add("", label, line)
+		label = ""
+	}
+}
+
+func (a *analysis) describeStage(stage int32) string {
+	table := text.Table{Align: "lllllrr"}
+	a.addStage(&table, &a.Stages[stage])
+	table.Rows[0][0], table.Rows[0][1] = "", ""
+	var f facts
+	for _, m := range req.Memories() {
+		if a.peaks[m].Stage == stage {
+			f.add("peak", fmt.Sprintf("the %s peak is here", m))
+		}
+	}
+	f.add("not in place", a.offersLeft(func(o *liveness.Offer) bool { return o.Stage == stage })...)
+	for i, row := range table.Rows {
+		table.Rows[i] = row[1:]
+	}
+	table.Align = table.Align[1:]
+	return fmt.Sprintf("stage %s: launch %d of %d, on stream %s\n%s%s", a.stageName(stage), stage+1, len(a.Stages), text.Name(a.Stages[stage].Stream), table.Text(), f.Text())
+}
+
+func (a *analysis) describeBuffer(b *plan.Buffer, g *graph.Graph) string {
+	kind, formula, place := b.Role.String(), "", ""
+	switch {
+	case b.WorkspaceOf != "":
+		kind = "workspace"
+	case b.View != "":
+		kind = "view"
+	}
+	if g != nil {
+		if formula = g.Formula(b.Name); g.BufferPos(b.Name).Line > 0 {
+			place = fmt.Sprintf(" (%s)", g.BufferPos(b.Name))
+		}
+	}
+	var f facts
+	f.add("size", a.describeSize(b, formula)...)
+	f.add("offset", offsets(b))
+	for _, part := range b.Parts {
+		f.add("part", fmt.Sprintf("%s: %s bytes, from byte %s", text.Name(part.Name), text.Commas(part.Size), text.Commas(part.Offset)))
+	}
+	owner := a.byName[cmp.Or(b.View, b.Name)]
+	if b.View != "" {
+		f.add("view of", fmt.Sprintf("%s, from byte %s; what follows is about all of that", text.Name(b.View), text.Commas(b.ViewOffset)))
+	}
+	if root := slices.IndexFunc(a.lives[b.Memory].Roots, func(r liveness.Root) bool { return &a.Buffers[r.Buffer] == owner }); root >= 0 {
+		a.describeRoot(&f, b.Memory, int32(root))
+	}
+	f.add("not in place", a.offersLeft(func(o *liveness.Offer) bool {
+		return cmp.Or(a.byName[o.In].View, o.In) == owner.Name || cmp.Or(a.byName[o.Out].View, o.Out) == owner.Name
+	})...)
+	return fmt.Sprintf("%s: %s %s%s\n%s", text.Name(b.Name), b.Memory, kind, place, f.Text())
+}
+
+func (a *analysis) describeSize(b *plan.Buffer, formula string) []string {
+	line := fmt.Sprintf("%s bytes (%s), aligned to %d", text.Commas(b.Size), req.FormatSize(b.Size), max(b.Align, 1))
+	if formula == "" && b.DType != "" {
+		formula = strings.ReplaceAll(fmt.Sprint(b.Shape), " ", ", ") + " x " + b.DType
+	}
+	if formula != "" {
+		line = text.Name(formula) + " = " + line
+	}
+	if b.RowBytes > 0 {
+		line += fmt.Sprintf(", in rows of %s bytes", text.Commas(b.RowBytes))
+	}
+	var values []string
+	for _, param := range a.Params {
+		if slices.Contains(b.Params, param.Name) {
+			values = append(values, text.Name(param.Name)+" = "+text.Value(param.Value))
+		}
+	}
+	if len(values) == 0 {
+		return []string{line}
+	}
+	return []string{line, "with " + strings.Join(values, ", ")}
+}
+
+func (a *analysis) describeRoot(f *facts, m req.Memory, root int32) {
+	lives, b := a.lives[m], a.buffer(m, root)
+	f.add("life", a.life(m, root))
+	if span := &lives.Spans[root]; len(b.Offsets) > 1 && !lives.Before(span, span, 1) {
+		f.add("slots", "several, since "+a.whyTogether(m, root, root, 1))
+	}
+	peak := a.peaks[m]
+	if slices.ContainsFunc(peak.Shares, func(s liveness.Share) bool { return s.Root == root }) {
+		f.add("peak", fmt.Sprintf("live at the peak, at %s: if it grows, so does the arena", a.stageName(peak.Stage)))
+	} else {
+		f.add("peak", fmt.Sprintf("not counted in the peak, which is at %s", a.stageName(peak.Stage)))
+	}
+	if b.InPlaceOf != "" {
+		f.add("in place", "written over "+text.Name(b.InPlaceOf))
+	}
+	others := make([]int32, 0, len(lives.Roots))
+	for other := range int32(len(lives.Roots)) {
+		if other != root {
+			others = append(others, other)
+		}
+	}
+	slices.SortStableFunc(others, func(x, y int32) int { return cmp.Compare(lives.Roots[y].Size, lives.Roots[x].Size) })
+	var sharers, blockers []string
+	for _, other := range others {
+		name := text.Name(a.buffer(m, other).Name)
+		if overlap(b.Offsets, lives.Roots[root].Size, a.buffer(m, other).Offsets, lives.Roots[other].Size) {
+			sharers = append(sharers, name)
+		} else if why := a.obstacle(m, root, other); why != "" && !lives.Roots[root].State {
+			blockers = append(blockers, name+": "+why)
+		}
+	}
+	if lives.Roots[root].State {
+		sharers = []string{"nothing, as state"}
+	}
+	f.add("shares with", cmp.Or(text.List(sharers, maxNeighbours), "nothing"))
+	if len(blockers) > maxNeighbours {
+		blockers = append(blockers[:maxNeighbours], "and "+text.Count(len(blockers)-maxNeighbours, "smaller buffer"))
+	}
+	f.add("kept from", blockers...)
+}
+
+func overlap(a []int64, sizeA int64, b []int64, sizeB int64) bool {
+	return slices.ContainsFunc(a, func(x int64) bool {
+		return slices.ContainsFunc(b, func(y int64) bool { return x < y+sizeB && y < x+sizeA })
+	})
+}
+
+// obstacle says why two roots cannot lie on the same bytes, or returns "".
+func (a *analysis) obstacle(m req.Memory, first, second int32) string {
+	lives := a.lives[m]
+	if lives.Spans[first].First > lives.Spans[second].First {
+		first, second = second, first
+	}
+	switch x, y := &lives.Spans[first], &lives.Spans[second]; {
+	case !lives.Before(x, y, 0):
+		return a.whyTogether(m, first, second, 0)
+	case !lives.Before(y, x, 1):
+		return a.whyTogether(m, second, first, 1)
+	}
+	return ""
+}
+
+// whyTogether says why second, in the same frame or the next, may start before first is through.
+func (a *analysis) whyTogether(m req.Memory, first, second int32, apart int) string {
+	lives := a.lives[m]
+	x, y := &lives.Roots[first], &lives.Roots[second]
+	nameX, nameY := text.Name(a.Buffers[x.Buffer].Name), text.Name(a.Buffers[y.Buffer].Name)
+	shared := slices.IndexFunc(y.Users, func(stage int32) bool { _, found := slices.BinarySearch(x.Users, stage); return found })
+	frame := []string{"", "the next frame's "}[apart]
+	switch {
+	case x.State || y.State:
+		return "state shares with nothing"
+	case apart == 0 && shared >= 0:
+		return a.stageName(y.Users[shared]) + " uses both"
+	case x.ToEnd:
+		return nameX + " is kept until its frame ends"
+	case y.FromBegin:
+		return fmt.Sprintf("the caller fills %s%s as that frame begins", frame, nameY)
+	}
+	late, early := lives.Straggler(&lives.Spans[first], &lives.Spans[second], apart), lives.Spans[second].First
+	switch {
+	case apart == 0 && late > early:
+		return fmt.Sprintf("%s still needs %s after %s writes %s", a.stageName(late), nameX, a.stageName(early), nameY)
+	case y.FromLaunch || a.Stages[early].Stream == plan.HostStream:
+		return fmt.Sprintf("%s may still use %s when the CPU reaches %s%s", a.stageName(late), nameX, frame, a.stageName(early))
+	}
+	return fmt.Sprintf("%s, on stream %s, may still use %s when %s%s starts", a.stageName(late), text.Name(a.Stages[late].Stream), nameX, frame, a.stageName(early))
+}
