@@ -15,7 +15,7 @@ params:
   heads: 1 + variance
   nms_boxes: 4096          # assumed: a static plan needs a cap on the boxes above threshold
   engine_scratch: 64MiB    # assumed: it depends on the engines that TensorRT builds
-budget: {device: 192MiB, pinned: 40MiB}
+budget: {device: 192MiB, pinned: 48MiB}
 
 buffers:
   sweeps:          {memory: pinned, shape: [points, point_values], dtype: f32, role: input}    # assumed staging
