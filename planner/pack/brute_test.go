@@ -179,7 +179,7 @@ func TestSolveAgreesWithBruteForce(t *testing.T) {
 			t.Fatalf("capacity %d: got %+v, want culprits that do not fit\n%+v", s.Height-1, tight, p)
 		}
 		m, _ := newModel(p)
-		if bound, _ := m.loadBound(); bound < s.Height && !p.Explicit {
+		if m.loadBound().bound < s.Height && !p.Explicit {
 			aboveLoad++
 		}
 	}

@@ -61,10 +61,9 @@ func (s *search) restart() {
 		s.undo()
 	}
 	s.style = styles[s.restarts%len(styles)]
-	for rank, i := range s.ranked(searchRankings[s.restarts%len(searchRankings)], s.noise) {
+	for rank, i := range s.ranked(searchRankings[s.restarts%len(searchRankings)], s.noise, s.work) {
 		s.rank[i] = int32(rank)
 	}
-	s.work.spend(100 * len(s.items))
 	s.nextRestart = s.deadEnds + shortestRun*luby(s.restarts/len(searchRankings)+1)
 	s.restarts++
 	if s.rules&ruleRestart == 0 {

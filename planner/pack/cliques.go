@@ -11,7 +11,7 @@ import (
 func (g *graph) findCliques(work *meter) {
 	f := newCliqueFinder(g, work)
 	g.stakes = make([][]stake, len(g.items))
-	allowance := work.left - 60e6
+	allowance := min(work.limit, 60e6)
 	crowds := g.crowds()
 	byStart := ascending(len(g.items), func(i int32) int64 { return int64(g.items[i].lo) })
 	var live []int32
@@ -22,7 +22,7 @@ func (g *graph) findCliques(work *meter) {
 			live = append(live, byStart[0])
 		}
 		// Spread the allowance over time; past it, only see that every item has a clique.
-		affordable := func() bool { return work.left > allowance+60e6*int64(len(byStart))/int64(len(g.items)) }
+		affordable := func() bool { return work.used < allowance-allowance*int64(len(byStart))/int64(len(g.items)) }
 		if affordable() {
 			f.record(f.grow(live))
 		}
@@ -66,7 +66,7 @@ func newCliqueFinder(g *graph, work *meter) *cliqueFinder {
 	words := (n + 63) / 64
 	slab := make(bitset, (n+2)*words)
 	f := &cliqueFinder{
-		graph: g, work: work, bySize: g.ranked(bySize, nil), number: make([]int32, n), seen: map[uint64]bool{},
+		graph: g, work: work, bySize: g.ranked(bySize, nil, work), number: make([]int32, n), seen: map[uint64]bool{},
 		neighbours: make([]bitset, n), clique: slab[n*words:][:words], joiners: slab[(n+1)*words:],
 	}
 	for k, i := range f.bySize {

@@ -22,7 +22,7 @@ func coarsen(m *model, noise *rand.Rand, apart func(i int32) bool, work *meter) 
 	for i := range int32(n) {
 		c.group[i], frozen[i] = i, !m.plain(i) || apart(i)
 	}
-	for allowance := 1<<16 + 16*n; allowance > 0 && work.wanted(); allowance -= n/8 + len(c.items) {
+	for allowance := 1<<16 + 16*n; allowance > 0 && work.under(never); allowance -= n/8 + len(c.items) {
 		work.spend(2*n + 300*len(c.items))
 		p := newGluePass(c.model, frozen, noise)
 		p.stack()

@@ -6,46 +6,35 @@ import (
 	"sort"
 )
 
-// A fitRule chooses among the holes that an item fits.
-type fitRule int
-
-const (
-	lowestHole fitRule = iota
-	smallestHole
-)
-
-// fit places the pinned items, then the others one by one in the given order,
-// each into a hole among those before it. It handles every kind of model. When
-// the steps run out it stacks the rest on top, so the layout is always whole.
-func (m *model) fit(order []int32, rule fitRule, work *meter) layout {
-	l := layout{offsets: make([]int64, len(m.items))}
+// fit places the free items one by one in the given order, each into a hole
+// among the pinned ones and those before it. It handles every kind of model.
+func (m *model) fit(order []int32, by placer, ceiling int64, work *meter) layout {
+	limit := work.used + m.passLimit()
+	offsets := m.pinnedOffsets()
 	var taken occupancy
 	if m.edges != nil {
-		taken = &neighbourhood{model: m, offsets: l.offsets, placed: make([]bool, len(m.items))}
+		taken = &neighbourhood{model: m, offsets: offsets, placed: make([]bool, len(m.items))}
 	} else {
 		taken = newTimeline(m)
 	}
 	for i, it := range m.items {
 		if it.pin != unpinned {
-			l.offsets[i], l.height = it.pin, max(l.height, it.pin+it.size)
+			if !work.under(limit) {
+				return layout{}
+			}
 			taken.occupy(int32(i), it.pin, work)
 		}
 	}
 	var lists []obstacles
 	for _, i := range order {
-		it := &m.items[i]
-		if it.pin != unpinned {
-			continue
+		lists = taken.obstaclesTo(i, lists[:0], work)
+		offsets[i] = findHole(lists, m.items[i].align, by, work)
+		if offsets[i]+m.items[i].size >= ceiling || !work.under(limit) {
+			return layout{}
 		}
-		at := alignUp(l.height, it.align)
-		if work.running() {
-			lists = taken.obstaclesTo(i, lists[:0], work)
-			at = findHole(lists, it.align, rule, work)
-			taken.occupy(i, at, work)
-		}
-		l.offsets[i], l.height = at, max(l.height, at+it.size)
+		taken.occupy(i, offsets[i], work)
 	}
-	return l
+	return m.layoutOf(offsets)
 }
 
 // An occupancy knows which bytes the items placed so far deny to another.
@@ -63,7 +52,7 @@ type obstacles struct {
 	bytes span
 }
 
-func findHole(lists []obstacles, align int64, rule fitRule, work *meter) int64 {
+func findHole(lists []obstacles, align int64, by placer, work *meter) int64 {
 	best, bestRoom := int64(0), int64(never)
 	for start := int64(0); ; {
 		at, room := start, int64(never) // room is how far up the item could slide
@@ -86,7 +75,7 @@ func findHole(lists []obstacles, align int64, rule fitRule, work *meter) int64 {
 		if room < bestRoom || bestRoom == never {
 			best, bestRoom = at, room
 		}
-		if rule == lowestHole || room == never || room == 0 {
+		if by != bestFit || room == never || room == 0 {
 			return best
 		}
 		start = alignUp(at+room+1, align)

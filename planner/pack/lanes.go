@@ -1,35 +1,11 @@
 package pack
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"sync"
 )
-
-// A lane is one way to improve on the standings. Lanes keep their own state and
-// read nothing of each other's, so they can run side by side.
-type lane interface {
-	// advance works until the meter stops or it has something to report.
-	advance(now standings, work *meter) finding
-}
-
-// standings are what is known as a round begins.
-type standings struct {
-	best  layout
-	bound int64 // proved
-	goal  int64 // a height at which to stop; not below bound
-	exact bool  // only a layout at the goal is of any use
-}
-
-// A finding is a lower layout, a higher bound, both or neither.
-type finding struct {
-	layout   layout
-	bound    int64
-	culprits []int32 // items that need the bound
-	retire   bool    // the lane has nothing more to try
-}
-
-func newNoise(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }
 
 // below returns a target the given fraction of the way from the best height
 // down to the goal, and at least one granule down.
@@ -43,7 +19,6 @@ func (now standings) below(fraction, granule int64) int64 {
 type exactLane struct {
 	model   *model
 	graph   func(*meter) *graph
-	rules   rules
 	descend bool
 	search  *search
 	stride  int64 // how far to aim from the goal or the best layout; doubles while that works
@@ -51,22 +26,24 @@ type exactLane struct {
 
 // sharedGraph builds m's graph once. Each caller is charged for it, so that the
 // count of steps does not depend on who came first.
-func sharedGraph(m *model) func(*meter) *graph {
+func sharedGraph(m *model, steps int64) func(*meter) *graph {
 	build := sync.OnceValues(func() (*graph, int64) {
-		var work meter
-		g := newGraph(m, &work)
-		return g, work.left
+		work := newMeter(context.Background(), steps)
+		g := newGraph(m, work)
+		return g, work.used
 	})
 	return func(work *meter) *graph {
 		g, cost := build()
-		work.left += cost
+		work.used += cost
 		return g
 	}
 }
 
+func (l *exactLane) setup() int64 { return 5 * l.model.edgeCount() }
+
 func (l *exactLane) advance(now standings, work *meter) (f finding) {
 	if l.search == nil {
-		l.search = newSearch(l.graph(work), l.rules, nil, work)
+		l.search = newSearch(l.graph(work), allRules, nil, work)
 	}
 	granule := l.model.granule
 	for now.best.height > now.goal {
@@ -88,7 +65,7 @@ func (l *exactLane) advance(now standings, work *meter) (f finding) {
 			return f
 		default:
 			f.bound, f.culprits = target+granule, l.search.culprits()
-			if now.goal = max(now.goal, f.bound); now.exact {
+			if now = now.with(f); now.impossible() {
 				return f
 			}
 		}
@@ -117,6 +94,8 @@ type coarseLane struct {
 	fraction int64   // see standings.below
 	trouble  []int64 // for each item, how much of the recent failures it was in, out of 1024
 }
+
+func (l *coarseLane) setup() int64 { return 2000 * int64(len(l.model.items)) }
 
 func (l *coarseLane) advance(now standings, work *meter) (f finding) {
 	for work.running() && now.best.height > now.goal {

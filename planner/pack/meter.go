@@ -1,34 +1,30 @@
 package pack
 
-import (
-	"context"
-	"sync/atomic"
-)
+import "context"
 
-// A meter counts work in steps, each about a nanosecond, so that where a search
+// A meter counts work in steps of a nanosecond or two, so that where a search
 // stops does not depend on the machine.
 type meter struct {
 	ctx       context.Context
-	left      int64        // negative after a stretch of work that could not be cut short
-	needless  *atomic.Bool // if set, the result would be thrown away
-	nextCheck int64        // the value of left below which to look at ctx again
-	stopped   bool
+	used      int64
+	limit     int64 // work that cannot be cut short may take used past it
+	nextCheck int64 // when to look at ctx again
 }
 
-func newMeter(ctx context.Context, steps int64) *meter {
-	return &meter{ctx: ctx, left: steps, nextCheck: never}
-}
+func newMeter(ctx context.Context, limit int64) *meter { return &meter{ctx: ctx, limit: limit} }
 
-func (m *meter) spend(steps int) { m.left -= int64(steps) }
+func (m *meter) spend(steps int) { m.used += int64(steps) }
 
 // running reports whether there are steps left and a reason to take them.
-func (m *meter) running() bool { return m.left > 0 && m.wanted() }
+func (m *meter) running() bool { return m.under(m.limit) }
 
-// wanted reports whether anyone still waits for the result.
-func (m *meter) wanted() bool {
-	if m.left < m.nextCheck {
-		m.nextCheck = m.left - 1<<16
-		m.stopped = m.ctx.Err() != nil || m.needless != nil && m.needless.Load()
+// under is running with another limit.
+func (m *meter) under(limit int64) bool {
+	if m.used >= m.nextCheck {
+		if m.ctx.Err() != nil {
+			return false
+		}
+		m.nextCheck = m.used + 1<<16
 	}
-	return !m.stopped
+	return m.used < limit
 }

@@ -212,24 +212,25 @@ func (m *model) weighSections(sections int32) {
 }
 
 // loadBound returns a height that no layout can be below, and the items that need it.
-func (m *model) loadBound() (height int64, items []int32) {
+func (m *model) loadBound() (f finding) {
 	var tallest int32
 	for i, it := range m.items {
-		if top := max(it.pin, 0) + it.size; top > height {
-			height, tallest = top, int32(i)
+		if top := max(it.pin, 0) + it.size; top > f.bound {
+			f.bound, tallest = top, int32(i)
 		}
 	}
-	if len(m.items) == 0 || m.edges != nil || slices.Max(m.load) <= height {
-		return height, []int32{tallest}
+	if len(m.items) == 0 || m.edges != nil || slices.Max(m.load) <= f.bound {
+		f.culprits = []int32{tallest}
+		return f
 	}
-	height = slices.Max(m.load)
-	peak := int32(slices.Index(m.load, height))
+	f.bound = slices.Max(m.load)
+	peak := int32(slices.Index(m.load, f.bound))
 	for i := range int32(len(m.items)) {
 		if slices.ContainsFunc(m.piecesOf(i), func(p piece) bool { return p.lo <= peak && peak < p.hi }) {
-			items = append(items, i)
+			f.culprits = append(f.culprits, i)
 		}
 	}
-	return height, items
+	return f
 }
 
 func alignUp(v, align int64) int64 {

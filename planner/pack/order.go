@@ -2,7 +2,9 @@ package pack
 
 import (
 	"math"
+	"math/bits"
 	"math/rand/v2"
+	"slices"
 )
 
 // ascending returns 0..n-1 in rising order of key, ties in order of index.
@@ -77,7 +79,8 @@ type ranking int
 const (
 	byArea ranking = iota
 	byDuration
-	byFullest // the load of the item's fullest section
+	byPressure // duration, in which the fuller sections count for more
+	byFullest  // the load of the item's fullest section
 	bySize
 	byStart
 	byEnd
@@ -86,7 +89,8 @@ const (
 
 // ranked returns the items, best first. With a source of noise, each item's
 // duration is stretched by up to a half.
-func (m *model) ranked(r ranking, noise *rand.Rand) []int32 {
+func (m *model) ranked(r ranking, noise *rand.Rand, work *meter) []int32 {
+	work.spend(60 * len(m.items))
 	size := func(i int32) int64 { return -m.items[i].size }
 	duration := func(i int32) int64 {
 		sections := int64(m.items[i].hi - m.items[i].lo)
@@ -107,6 +111,9 @@ func (m *model) ranked(r ranking, noise *rand.Rand) []int32 {
 		return ascending(len(m.items), size)
 	case byDuration:
 		first, tie = duration, size
+	case byPressure:
+		before := sumsBefore(m.pressure())
+		first, tie = func(i int32) int64 { return before[m.items[i].lo] - before[m.items[i].hi] }, size
 	case byFullest:
 		load := newRangeMax(m.load)
 		first, tie = func(i int32) int64 { return -load.over(m.items[i].lo, m.items[i].hi) }, area
@@ -120,6 +127,27 @@ func (m *model) ranked(r ranking, noise *rand.Rand) []int32 {
 	order := ascending(len(m.items), tie)
 	sortStable(order, first)
 	return order
+}
+
+// pressure weighs each section by the inverse square of the room that it has to
+// spare, plus one percent, so that the fullest count 10,000 times the emptiest.
+func (m *model) pressure() []int64 {
+	peak, weights := slices.Max(m.load), make([]int64, len(m.load))
+	for t, load := range m.load {
+		hi, lo := bits.Mul64(uint64(peak-load), 1000)
+		spare, _ := bits.Div64(hi, lo, uint64(peak))
+		weights[t] = int64(1 << 26 / uint32((spare+10)*(spare+10)))
+	}
+	return weights
+}
+
+// sumsBefore returns the sum of the first k values, for k up to all of them.
+func sumsBefore(values []int64) []int64 {
+	sums := make([]int64, len(values)+1)
+	for k, v := range values {
+		sums[k+1] = sums[k] + v
+	}
+	return sums
 }
 
 // A rangeMax is a binary tree over values, which are its second half.

@@ -3,29 +3,11 @@ package pack
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 )
 
-// A greedy is a model's one-pass placers.
-type greedy struct {
-	*model
-	skyline *skyline
-}
-
-// bottomUp lays the items out by the skyline. Where that does not know enough
-// to give the offsets, it gives the order for a first fit.
-func (g *greedy) bottomUp(order []int32, work *meter) (layout, bool) {
-	if g.edges != nil {
-		return g.fit(order, lowestHole, work), true
-	}
-	if g.skyline == nil {
-		g.skyline = newSkyline(g.model)
-	}
-	l, ok := g.skyline.place(order, work)
-	if ok && g.pins > 0 {
-		l = g.fit(ascending(len(order), func(i int32) int64 { return l.offsets[i] }), lowestHole, work)
-	}
-	return l, ok
-}
+// episode is how many passes a reorderLane makes before it starts afresh.
+const episode = 32
 
 // A reorderLane runs a greedy placer again and again, each time favouring what
 // stuck out above the goal the time before. It scales to any model.
@@ -33,36 +15,38 @@ type reorderLane struct {
 	greedy
 	noise  *rand.Rand
 	passes int
+
+	order []int32 // for promote
+
+	// For reweigh.
 	weight []int64 // of each section
-	order  []int32
+	boost  int64   // the weight to add after each pass
 }
 
-func (l *reorderLane) advance(now standings, work *meter) (f finding) {
-	for work.running() && now.best.height > now.goal {
-		// A pass is of no use half done, so it borrows from later rounds.
-		loan := int64(passSteps * len(l.pieces))
-		work.left += loan
-		var next layout
-		if l.edges != nil || l.pins > 0 || l.windows {
-			next = l.promote(now.goal, work)
+func (l *reorderLane) setup() int64 { return 100 * int64(len(l.items)) }
+
+func (l *reorderLane) advance(now standings, work *meter) finding {
+	for ; work.running() && !now.settled(); l.passes++ {
+		// First fit sees what the skyline cannot: explicit conflicts, and room inside gaps.
+		if l.edges != nil || len(l.pieces) > len(l.items) && l.passes/episode%2 == 1 {
+			now = now.with(finding{layout: l.promote(now.goal, work)})
 		} else {
-			next = l.reweigh(now.goal, work)
+			now = now.with(finding{layout: l.reweigh(now.goal, work)})
 		}
-		work.left -= loan
-		work.spend(200 * len(l.items))
-		if l.passes++; next.offsets != nil && next.height < now.best.height {
-			f.layout, now.best = next, next
-		}
+		work.spend(100 * len(l.items))
 	}
-	return f
+	return finding{layout: now.best}
 }
 
-// promote runs a first fit, then moves the items that ended above the goal forward.
+// promote runs a first fit, then moves the items that ended highest forward.
 func (l *reorderLane) promote(goal int64, work *meter) layout {
-	if l.passes%64 == 0 {
-		l.order = l.ranked([...]ranking{bySize, byArea, byDuration}[l.passes/64%3], l.noise)
+	if l.passes%episode == 0 {
+		l.order = l.ranked([...]ranking{bySize, byArea, byDuration}[l.passes/episode%3], l.noise, work)
 	}
-	next := l.fit(l.order, lowestHole, work)
+	next := l.place(l.order, firstFit, never, work)
+	if next.offsets == nil {
+		return next
+	}
 	place := make([]int64, len(l.items))
 	for k, i := range l.order {
 		place[i] = int64(2 * k)
@@ -77,40 +61,36 @@ func (l *reorderLane) promote(goal int64, work *meter) layout {
 // reweigh runs the skyline with the items that cover the most weight first,
 // then adds weight to the sections that overflowed.
 func (l *reorderLane) reweigh(goal int64, work *meter) layout {
-	const unit = 64
-	if l.passes%48 == 0 {
-		l.weight = make([]int64, len(l.load))
+	if l.passes%episode == 0 {
+		if l.weight = l.pressure(); l.passes/episode%3 == 1 {
+			l.weight = slices.Repeat([]int64{1 << 16}, len(l.load))
+		}
+		l.boost = sumsBefore(l.weight)[len(l.load)] / 6
 	}
-	before := make([]int64, len(l.load)+1)
-	for t, w := range l.weight {
-		before[t+1] = before[t] + unit + w
-	}
-	byArea := l.passes/48%2 == 1
-	next, ok := l.bottomUp(ascending(len(l.items), func(i int32) int64 {
+	before, timesSize := sumsBefore(l.weight), l.passes/episode%5 == 2
+	jitter := [...]int64{64, 8, 16, 128}[l.passes%4] // in thousandths
+	next := l.place(ascending(len(l.items), func(i int32) int64 {
 		it := &l.items[i]
-		score := float64(before[it.hi]-before[it.lo]) * float64(256+l.noise.IntN(80))
-		if byArea {
+		score := float64(before[it.hi]-before[it.lo]) * float64(1000+l.noise.Int64N(jitter))
+		if timesSize {
 			score *= float64(it.size)
 		}
 		return -int64(math.Float32bits(float32(score)))
-	}), work)
-	if !ok || next.height <= goal {
+	}), bottomUp, never, work)
+	if next.height <= goal {
 		return next
 	}
 	scale := (next.height-goal)/1024 + 1
 	excess := paintMax(len(l.load), func(paint func(lo, hi int32, value int64)) {
 		for i, it := range l.items {
 			if top := next.offsets[i] + it.size; top > goal {
-				paint(it.lo, it.hi, (top-goal)/scale)
+				paint(it.lo, it.hi, 1+(top-goal)/scale)
 			}
 		}
 	})
-	total := int64(1)
-	for _, e := range excess {
-		total += e
-	}
+	total := sumsBefore(excess)[len(excess)]
 	for t, e := range excess {
-		l.weight[t] += e * unit * int64(len(excess)) / (10 * total)
+		l.weight[t] += e * l.boost / total
 	}
 	return next
 }

@@ -1,147 +1,144 @@
 package pack
 
-import (
-	"math"
-	"math/bits"
-)
-
-// A skyline places items from the bottom up. It takes the lowest level stretch
-// of what is built so far and puts there the best-ranked item whose life fits
-// inside it; if none does, it raises the stretch to its lower neighbour.
-// It knows only lifetimes, not pins or explicit conflicts.
+// A skyline places items from the bottom up. It takes a valley, a level stretch
+// of what is built so far with higher ones on both sides, and puts there the
+// best-ranked item whose life fits inside it. If none does, it raises the valley
+// to its lower neighbour. It knows lifetimes and pins, not explicit conflicts.
 type skyline struct {
 	*model
-	leaf []int32 // each item's node in tree
+	waiting  *rankTree // the free items, each at (first section, last section)
+	diagonal []int32   // those that live within [lo, hi) are among points[diagonal[lo]:diagonal[hi]]
 
-	tree  []waiting // a binary tree in which items with like lifetimes are close
-	order []int32
+	// The pieces of pinned items, ranked from the lowest. Each is at (last
+	// section, first section), so the same query finds those that overlap a range.
+	pinned   *rankTree
+	fixtures []piece
+	lowFirst []int32
+	heldBy   [][]entry // the items that are too tall to go under each fixture
+
 	// A stretch is known by its first section.
-	level      []int64 // gone for a section that starts no stretch
+	level      []int64
 	next, prev []int32
-	queue      []stretch // a heap, with stale entries
-	visits     int
 }
-
-// waiting sums up the unplaced items under a node.
-type waiting struct{ bestRank, lastLo, firstHi int32 }
-
-type stretch struct {
-	level int64
-	lo    int32
-}
-
-const gone = -1
-
-var nobody = waiting{math.MaxInt32, -1, math.MaxInt32}
 
 func newSkyline(m *model) *skyline {
-	leaves := 1 << bits.Len(uint(len(m.items)-1))
+	ends := len(m.load) + 1
 	s := &skyline{
-		model: m,
-		leaf:  make([]int32, len(m.items)),
-		tree:  make([]waiting, 2*leaves),
-		level: make([]int64, len(m.load)+1),
-		next:  make([]int32, len(m.load)+1),
-		prev:  make([]int32, len(m.load)+1),
+		model:    m,
+		waiting:  newRankTree(len(m.items), func(i int32) (x, y int32) { return m.items[i].lo, m.items[i].hi - 1 }),
+		diagonal: make([]int32, ends), level: make([]int64, ends), next: make([]int32, ends), prev: make([]int32, ends),
 	}
-	zOrder := func(i int32) int64 { return spreadBits(m.items[i].lo)<<1 | spreadBits(m.items[i].hi) }
-	for k, i := range ascending(len(m.items), zOrder) {
-		s.leaf[i] = int32(leaves + k)
+	var k int32
+	for t := range int32(ends) {
+		for points := s.waiting.points; int(k) < len(points) && zOrder(points[k].x, points[k].y) < zOrder(t, t); {
+			k++
+		}
+		s.diagonal[t] = k
 	}
+	if m.pins == 0 {
+		return s
+	}
+	for _, it := range m.items {
+		for k := it.first; k < it.end && it.pin != unpinned; k++ {
+			p := m.pieces[k]
+			s.fixtures = append(s.fixtures, piece{p.lo, p.hi, it.pin + p.from, it.pin + p.to})
+		}
+	}
+	s.pinned = newRankTree(len(s.fixtures), func(k int32) (x, y int32) { return s.fixtures[k].hi - 1, s.fixtures[k].lo })
+	s.lowFirst = ascending(len(s.fixtures), func(k int32) int64 { return s.fixtures[k].from })
+	s.heldBy = make([][]entry, len(s.fixtures))
 	return s
 }
 
-// spreadBits moves bit k of v to bit 2k.
-func spreadBits(v int32) int64 {
-	x := int64(v)
-	x = (x | x<<16) & 0x0000ffff0000ffff
-	x = (x | x<<8) & 0x00ff00ff00ff00ff
-	x = (x | x<<4) & 0x0f0f0f0f0f0f0f0f
-	x = (x | x<<2) & 0x3333333333333333
-	return (x | x<<1) & 0x5555555555555555
-}
-
-// place lays out the items, preferring them in the given order. It runs to the
-// end unless the result stops being wanted.
-func (s *skyline) place(order []int32, work *meter) (layout, bool) {
+// place lays out the free items, preferring them in the given order. It returns
+// no layout if the pass runs out of steps.
+func (s *skyline) place(order []int32, work *meter) layout {
+	limit := work.used + s.passLimit()
+	offsets := s.pinnedOffsets()
 	s.reset(order)
-	offsets := make([]int64, len(order))
-	for left := len(order); left > 0; {
-		low := s.pop()
-		if s.level[low.lo] != low.level {
+	work.spend(30 * len(s.items))
+	for lo, left := int32(0), len(order); left > 0; {
+		if work.spend(40); !work.under(limit) {
+			return layout{}
+		}
+		lo = s.valleyFrom(lo)
+		hi, level := s.next[lo], s.level[lo]
+		fixture, ceiling := s.lowestFixture(lo, hi, work)
+		if ceiling == level {
+			lo = s.buildFixture(lo, fixture)
 			continue
 		}
-		lo, hi := low.lo, s.next[low.lo]
-		s.visits = 0
-		rank := s.bestWithin(1, lo, hi, nobody.bestRank)
-		if work.spend(150 + 10*s.visits); !work.wanted() {
-			return layout{}, false
-		}
-		if rank == nobody.bestRank {
-			wall := s.level[hi]
+		e := s.waiting.find(lo, hi-1, s.diagonal[lo], s.diagonal[hi], work)
+		if e == noEntry {
 			if lo > 0 {
-				wall = min(wall, s.level[s.prev[lo]])
+				ceiling = min(ceiling, s.level[s.prev[lo]])
 			}
-			s.raise(lo, wall)
+			lo = s.raise(lo, min(ceiling, s.level[hi]))
 			continue
 		}
-		i := order[rank]
-		offsets[i] = alignUp(low.level, s.items[i].align)
-		s.withdraw(i)
-		s.build(lo, s.piecesOf(i), offsets[i])
-		work.spend(200)
+		s.waiting.remove(e)
+		i := s.waiting.point(e).id
+		it := &s.items[i]
+		at := alignUp(level, it.align)
+		if at+it.size > ceiling {
+			if fixture, ceiling = s.lowestFixture(it.lo, it.hi, work); at+it.size > ceiling {
+				k := s.pinned.point(fixture).id
+				s.heldBy[k] = append(s.heldBy[k], e)
+				continue
+			}
+		}
+		lo, offsets[i] = s.build(lo, s.piecesOf(i), at), at
+		work.spend(60)
 		left--
 	}
-	return s.layoutOf(offsets), true
+	return s.layoutOf(offsets)
 }
 
 func (s *skyline) reset(order []int32) {
-	s.order = order
-	for k := range s.tree {
-		s.tree[k] = nobody
-	}
-	for rank, i := range order {
-		s.tree[s.leaf[i]] = waiting{int32(rank), s.items[i].lo, s.items[i].hi}
-	}
-	for k := len(s.tree)/2 - 1; k > 0; k-- {
-		s.tree[k] = s.tree[2*k].with(s.tree[2*k+1])
+	s.waiting.fill(order)
+	if s.pinned != nil {
+		s.pinned.fill(s.lowFirst)
+		for k := range s.heldBy {
+			s.heldBy[k] = s.heldBy[k][:0]
+		}
 	}
 	end := int32(len(s.load))
 	s.level[0], s.level[end], s.next[0] = 0, never, end
-	s.queue = append(s.queue[:0], stretch{})
 }
 
-func (a waiting) with(b waiting) waiting {
-	return waiting{min(a.bestRank, b.bestRank), max(a.lastLo, b.lastLo), min(a.firstHi, b.firstHi)}
+// valleyFrom walks downhill from the stretch at lo. Any valley will do, and a
+// near one is in the cache.
+func (s *skyline) valleyFrom(lo int32) int32 {
+	for lo > 0 && s.level[s.prev[lo]] < s.level[lo] {
+		lo = s.prev[lo]
+	}
+	for s.level[s.next[lo]] < s.level[lo] {
+		lo = s.next[lo]
+	}
+	return lo
 }
 
-func (s *skyline) withdraw(i int32) {
-	for k, sum := s.leaf[i], nobody; k > 0 && s.tree[k] != sum; k /= 2 {
-		s.tree[k] = sum
-		sum = sum.with(s.tree[k^1])
+// lowestFixture returns the lowest unbuilt fixture over the sections [lo, hi), and where it starts.
+func (s *skyline) lowestFixture(lo, hi int32, work *meter) (entry, int64) {
+	if s.pinned != nil {
+		if e := s.pinned.find(lo, hi-1, 0, int32(len(s.fixtures)), work); e != noEntry {
+			return e, s.fixtures[s.pinned.point(e).id].from
+		}
 	}
+	return noEntry, never
 }
 
-// bestWithin returns the best rank under node k that lives within [lo, hi), if
-// that is better than best.
-func (s *skyline) bestWithin(k, lo, hi, best int32) int32 {
-	s.visits++
-	node := s.tree[k]
-	if node.bestRank >= best || node.lastLo < lo || node.firstHi > hi {
-		return best
+func (s *skyline) buildFixture(lo int32, fixture entry) int32 {
+	k := s.pinned.point(fixture).id
+	s.pinned.remove(fixture)
+	for _, e := range s.heldBy[k] {
+		s.waiting.restore(e)
 	}
-	if it := &s.items[s.order[node.bestRank]]; it.lo >= lo && it.hi <= hi {
-		return node.bestRank
-	}
-	child := 2 * k
-	if s.tree[child].bestRank != node.bestRank {
-		child++
-	}
-	return s.bestWithin(child^1, lo, hi, s.bestWithin(child, lo, hi, best))
+	return s.build(lo, s.fixtures[k:k+1], 0)
 }
 
-// build puts pieces on the stretch at lo, which has just left the queue.
-func (s *skyline) build(lo int32, pieces []piece, offset int64) {
+// build puts pieces on the stretch at lo, and returns the stretch that then holds lo.
+func (s *skyline) build(lo int32, pieces []piece, offset int64) int32 {
 	hi, floor := s.next[lo], s.level[lo]
 	at := lo
 	cut := func(end int32, level int64) {
@@ -152,57 +149,26 @@ func (s *skyline) build(lo int32, pieces []piece, offset int64) {
 	}
 	for _, p := range pieces {
 		cut(p.lo, floor)
-		cut(p.hi, offset+p.to)
+		cut(p.hi, alignUp(offset+p.to, s.stride))
 	}
 	cut(hi, floor)
-	for at = lo; at < hi; {
+	lo = s.raise(lo, s.level[lo])
+	for at = s.next[lo]; at < hi; at = s.next[at] {
 		at = s.raise(at, s.level[at])
 	}
+	return lo
 }
 
 // raise sets the level of the stretch at lo, joins it to neighbours of that
-// level, and returns where it then ends.
+// level, and returns where it then starts.
 func (s *skyline) raise(lo int32, level int64) int32 {
 	hi := s.next[lo]
 	for s.level[hi] == level {
-		s.level[hi], hi = gone, s.next[hi]
+		hi = s.next[hi]
 	}
 	if lo > 0 && s.level[s.prev[lo]] == level {
-		s.level[lo], lo = gone, s.prev[lo]
-	} else {
-		s.level[lo] = level
-		s.push(stretch{level, lo})
+		lo = s.prev[lo]
 	}
-	s.next[lo], s.prev[hi] = hi, lo
-	return hi
-}
-
-func (a stretch) before(b stretch) bool {
-	return a.level < b.level || a.level == b.level && a.lo < b.lo
-}
-
-// push and pop are container/heap without its allocation for each entry.
-func (s *skyline) push(e stretch) {
-	k := len(s.queue)
-	s.queue = append(s.queue, e)
-	for ; k > 0 && e.before(s.queue[(k-1)/2]); k = (k - 1) / 2 {
-		s.queue[k] = s.queue[(k-1)/2]
-	}
-	s.queue[k] = e
-}
-
-func (s *skyline) pop() stretch {
-	q, last := s.queue, len(s.queue)-1
-	lowest, k := q[0], 0
-	for child := 1; child < last; k, child = child, 2*child+1 {
-		if child+1 < last && q[child+1].before(q[child]) {
-			child++
-		}
-		if !q[child].before(q[last]) {
-			break
-		}
-		q[k] = q[child]
-	}
-	q[k], s.queue = q[last], q[:last]
-	return lowest
+	s.level[lo], s.next[lo], s.prev[hi] = level, hi, lo
+	return lo
 }

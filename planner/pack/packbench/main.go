@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/pprof"
 
 	"github.com/wsplan/wsplan/planner/pack"
 )
@@ -34,11 +35,23 @@ func run(args []string, out io.Writer) error {
 	})
 	flags.Int64Var(&b.options.Capacity, "capacity", 0, "fit this many bytes rather than minimise")
 	flags.BoolVar(&b.baselines, "baselines", true, "also run first fit and best fit, which take quadratic time")
+	profile := flags.String("cpuprofile", "", "write a CPU profile to this file")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
 	if flags.NArg() == 0 {
 		return errors.New("name a CSV file, a folder, or FAMILY:BUFFERS:COUNT")
+	}
+	if *profile != "" {
+		file, err := os.Create(*profile)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
 	}
 	fmt.Fprintf(out, rowFormat, "instance", "buffers", "bound", "height", "over", "result", "cpu s", "first fit", "best fit", "both, s")
 	for _, arg := range flags.Args() {
