@@ -249,9 +249,11 @@ func BenchmarkLookup(b *testing.B) {
 	for _, c := range [][2]string{{"one-slot", "rgb"}, {"two-slots", "raw"}} {
 		b.Run(c[0], func(b *testing.B) {
 			h := cuda.Must(arena.Buffer[float32](a, c[1]))
+			var sum uint64
 			for frame := range b.N {
-				sink += h.At(frame).Addr()
+				sum += h.At(frame).Addr()
 			}
+			sink = sum
 		})
 	}
 	b.Run("by-name", func(b *testing.B) {

@@ -1,9 +1,11 @@
 // Package exercise runs a plan with stand-in stages, to show on a device that its layout holds.
 //
 // Each stage checks that what it reads still has the pattern of whoever wrote it last, writes
-// a pattern of its own into its outputs and workspace, takes a random time, and checks all of it
-// again. It touches each memory from the earliest moment to the latest that the safety model allows.
-// Bytes that nothing has written are not checked.
+// a pattern of its own into its outputs and workspace, and checks all of it again, with random
+// delays. It touches each memory from the earliest moment to the latest that the safety model allows.
+//
+// Bytes that nothing has written are not checked. Where no buffer starts or ends for over 64 MiB,
+// only a MiB at each end is touched: any overlap of two buffers includes such an end.
 package exercise
 
 import (

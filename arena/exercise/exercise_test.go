@@ -78,33 +78,32 @@ func TestProfilesThatKeepTheirStateApart(t *testing.T) {
 	}
 }
 
-func TestCorruptPlansAreCaught(t *testing.T) {
-	cases := []struct {
-		name    string
-		corrupt func(p *plan.Plan)
-		found   []string // in one of these buffers
-	}{
-		{"scratch on a live neighbour", func(p *plan.Plan) { bufferNamed(p, "convert:device").Offsets[0] = 8192 + 512 }, []string{"rgb"}},
-		{"scratch on state", func(p *plan.Plan) { bufferNamed(p, "infer:device").Offsets[0] = 19200 }, []string{"tracks", "infer:device"}},
-		{"no stream wait", func(p *plan.Plan) { p.Stages[1].Waits = nil }, []string{"raw"}},
-		{"no host wait", func(p *plan.Plan) { p.Stages[4].Waits = nil }, []string{"boxes"}},
-		{"one slot for an output", func(p *plan.Plan) { bufferNamed(p, "summary").Offsets = []int64{0} }, []string{"summary"}},
-	}
+// wantCaught corrupts the plan, and expects the verifier to refuse it and the patterns to fail in one of the buffers.
+func wantCaught(t *testing.T, corrupt func(p *plan.Plan), buffers ...string) {
+	p := detect(t)
+	corrupt(p)
 	cudatest.Each(t, func(t *testing.T, dev *cuda.Device) {
-		for _, c := range cases {
-			p := detect(t)
-			c.corrupt(p)
-			_, err := Run(t.Context(), dev, p, Options{})
-			if _, refused := errors.AsType[*verify.UnsafeError](err); !refused {
-				t.Errorf("%s: Run gave %v, want the verifier's refusal", c.name, err)
-			}
-			err = runUnverified(t, dev, p, core.Config{}, Options{Iterations: 2000})
-			if e, ok := errors.AsType[*CorruptionError](err); !ok || !slices.Contains(c.found, e.Buffer) {
-				t.Errorf("%s: got %v, want corruption in one of %q", c.name, err, c.found)
-			}
-			t.Logf("%s: %v", c.name, err)
+		_, err := Run(t.Context(), dev, p, Options{})
+		if _, refused := errors.AsType[*verify.UnsafeError](err); !refused {
+			t.Errorf("Run gave %v, want the verifier's refusal", err)
 		}
+		err = runUnverified(t, dev, p, core.Config{}, Options{Iterations: 2000})
+		if e, ok := errors.AsType[*CorruptionError](err); !ok || !slices.Contains(buffers, e.Buffer) {
+			t.Fatalf("got %v, want corruption in one of %q", err, buffers)
+		}
+		t.Log(err)
 	})
+}
+
+func TestOverlapsAreCaught(t *testing.T) {
+	wantCaught(t, func(p *plan.Plan) { bufferNamed(p, "convert:device").Offsets[0] = 8192 + 512 }, "rgb")
+	wantCaught(t, func(p *plan.Plan) { bufferNamed(p, "infer:device").Offsets[0] = 19200 }, "tracks", "infer:device")
+	wantCaught(t, func(p *plan.Plan) { bufferNamed(p, "summary").Offsets = []int64{0} }, "summary")
+}
+
+func TestMissingWaitsAreCaught(t *testing.T) {
+	wantCaught(t, func(p *plan.Plan) { p.Stages[1].Waits = nil }, "raw")
+	wantCaught(t, func(p *plan.Plan) { p.Stages[4].Waits = nil }, "boxes")
 }
 
 func TestCorruptionNamesTheByteAndTheNeighbour(t *testing.T) {
@@ -118,22 +117,38 @@ func TestCorruptionNamesTheByteAndTheNeighbour(t *testing.T) {
 	})
 }
 
-func TestArenaLargerThanRAM(t *testing.T) {
-	const size = 200 << 30
-	p := &plan.Plan{
+func large(size int64) *plan.Plan {
+	return &plan.Plan{
 		Format: plan.Format, Name: "large", Frames: 1,
-		Arenas: req.PerMemory[plan.Arena]{Device: plan.Arena{Size: 2 * size, Align: 256}},
+		Arenas: req.PerMemory[plan.Arena]{Device: plan.Arena{Size: size + 8, Align: 256}},
 		Stages: []plan.Stage{{Name: "step", Stream: "main", Reads: []string{"cache"}, Writes: []string{"out"}}},
 		Buffers: []plan.Buffer{
 			{Name: "cache", Size: size, Offsets: []int64{0}, Role: plan.State, Clear: true},
-			{Name: "out", Size: size, Offsets: []int64{size}, Role: plan.Output},
+			{Name: "out", Size: 8, Offsets: []int64{size}, Role: plan.Output},
 		},
 	}
+}
+
+func TestArenaLargerThanRAM(t *testing.T) {
 	dev, _ := cudatest.Sim(t, sim.Config{})
-	result, err := Run(t.Context(), dev, p, Options{Iterations: 10})
-	if want := (Result{Frames: 10, Stages: 10, BytesChecked: 10 * 4 * size}); err != nil || result != want {
+	result, err := Run(t.Context(), dev, large(500<<30), Options{Iterations: 10})
+	if want := (Result{Frames: 10, Stages: 10, BytesChecked: 10 * 2 * (2*stretchEnd + 8)}); err != nil || result != want {
 		t.Errorf("got %+v, %v; want %+v", result, err, want)
 	}
+}
+
+func TestOverlapDeepInALargeBuffer(t *testing.T) {
+	const size = 5 << 30
+	cudatest.Each(t, func(t *testing.T, dev *cuda.Device) {
+		for _, offset := range []int64{0, stretchEnd - 4, longStretch + 1, 1<<32 + 3, size - 1} {
+			p := large(size)
+			p.Buffers[1].Offsets[0] = offset
+			err := runUnverified(t, dev, p, core.Config{}, Options{})
+			if e, ok := errors.AsType[*CorruptionError](err); !ok || e.Buffer != "cache" || e.Byte != offset {
+				t.Errorf("with 8 bytes laid over byte %d: %v", offset, err)
+			}
+		}
+	})
 }
 
 func TestEveryDriverFailureLeaksNothing(t *testing.T) {

@@ -28,6 +28,7 @@ type member struct {
 type root struct {
 	*plan.Buffer
 	slots    []cuda.Block
+	skipped  skipped
 	contents []*contents // by frame in flight; one for state and externals
 	edges    []int64     // for an external: where its views start and end
 	over     *root       // the root that this one is written in place of
@@ -37,8 +38,22 @@ func (r *root) outlivesFrames() bool { return r.Role == plan.State || r.Role == 
 
 func (r *root) expected(frame int) *contents { return r.contents[frame%len(r.contents)] }
 
-func (r *root) block(frame int, s stroke) (cuda.Block, error) {
-	return r.slots[frame%len(r.slots)].Sub(int(s.from), int(s.to-s.from))
+// touch calls f for each piece of a stroke that is not skipped, with the piece's offset in the root.
+func (r *root) touch(frame int, s stroke, f func(piece cuda.Block, offset int64) error) error {
+	var base int64
+	if len(r.Offsets) > 0 {
+		base = r.Offsets[frame%len(r.Offsets)]
+	}
+	for part := range r.skipped.around(s, base) {
+		piece, err := r.slots[frame%len(r.slots)].Sub(int(part.from), int(part.to-part.from))
+		if err == nil {
+			err = f(piece, part.from)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // A use is the bytes of a root that a stage, or the caller, touches under one name.
@@ -104,6 +119,9 @@ func (t *trial) newMember(a *core.Arena) (*member, error) {
 
 func (m *member) newRoot(b *plan.Buffer) *root {
 	r := &root{Buffer: b, slots: m.arena.Buffer(b.Name).Slots, contents: []*contents{{}}}
+	if b.Role != plan.External {
+		r.skipped = *m.skipped.At(b.Memory)
+	}
 	if b.Role == plan.State {
 		key := guard.CopyOf(m.arena.Plan(), b)
 		if m.state[key] == nil {
@@ -202,6 +220,9 @@ func (st *stage) run(_ context.Context, s executor.Stage) error {
 }
 
 func (st *stage) perform(by toucher, frame int, w work) error {
+	if err := by.dawdle(); err != nil {
+		return err
+	}
 	if err := st.checkAll(by, frame, w.reads); err != nil {
 		return err
 	}

@@ -103,7 +103,7 @@ func (g gpu) dawdle() error {
 	switch draw := g.rand.IntN(32); {
 	case draw == 0:
 		return g.kit.Spin(g.stream, g.rand.Uint64N(longCycles))
-	case draw < 8:
+	case draw < 5:
 		return g.kit.Spin(g.stream, g.rand.Uint64N(shortCycles))
 	}
 	return nil

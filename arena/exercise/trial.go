@@ -22,6 +22,7 @@ type trial struct {
 	rand    *rand.Rand
 	members []*member
 	state   map[guard.StateCopy]*contents
+	skipped req.PerMemory[skipped]
 	sites   []site
 	result  Result
 
@@ -55,6 +56,9 @@ func (t *trial) prepare() (err error) {
 	}
 	if t.idle, err = t.pool.Device().NewEvent(); err != nil {
 		return err
+	}
+	for _, m := range req.Memories() {
+		*t.skipped.At(m) = findSkipped(t.whole.Plan(), m)
 	}
 	for _, a := range t.whole.Members() {
 		m, err := t.newMember(a)
@@ -134,11 +138,7 @@ func (t *trial) asCaller(uses []use, touch func(toucher, use) error) error {
 func (t *trial) write(by toucher, frame int, u use) error {
 	s := stroke{u.from, u.to, t.rand.Uint64()}
 	u.root.expected(frame).paint(s)
-	b, err := u.root.block(frame, s)
-	if err != nil {
-		return err
-	}
-	return by.fill(b, s.word)
+	return u.root.touch(frame, s, func(piece cuda.Block, _ int64) error { return by.fill(piece, s.word) })
 }
 
 // A checkID is a frame and a site in one word that is never 0.
@@ -148,14 +148,13 @@ func newCheckID(frame, site int) checkID { return checkID(frame)<<32 | checkID(s
 
 func (t *trial) check(by toucher, frame int, u use) error {
 	for s := range u.root.expected(frame).within(u.from, u.to) {
-		b, err := u.root.block(frame, s)
-		if err == nil {
-			err = by.check(b, s.word, newCheckID(frame, u.site), s.from)
-		}
+		err := u.root.touch(frame, s, func(piece cuda.Block, offset int64) error {
+			t.result.BytesChecked += min(piece.Size(), math.MaxInt64-t.result.BytesChecked)
+			return by.check(piece, s.word, newCheckID(frame, u.site), offset)
+		})
 		if err != nil {
 			return err
 		}
-		t.result.BytesChecked += min(b.Size(), math.MaxInt64-t.result.BytesChecked)
 	}
 	return nil
 }

@@ -3,9 +3,9 @@ package driver_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -92,6 +92,7 @@ func (w *workload) schedule() *plan.Plan {
 type strategy struct {
 	before, after func(s *cuda.Stream, moment, frame, slot int)
 	close         func()
+	tooLarge      bool
 }
 
 func nothing(*cuda.Stream, int, int, int) {}
@@ -104,30 +105,35 @@ func plannedArena(w *workload, dev *cuda.Device, _ *cuda.Stream) strategy {
 			handles[i+1] = append(handles[i+1], cuda.Must(arena.Buffer[byte](a, n.name)))
 		}
 	}
-	return strategy{func(_ *cuda.Stream, moment, frame, slot int) {
+	return strategy{before: func(_ *cuda.Stream, moment, frame, slot int) {
 		for i, h := range handles[moment+1] {
 			w.uses[moment][i].addrs[slot] = h.At(frame).Addr()
 		}
-	}, nothing, func() { cuda.Check(a.Close()) }}
+	}, after: nothing, close: func() { cuda.Check(a.Close()) }}
 }
 
 // eachBuffer allocates once, at the start, as many copies of each buffer as the plan has slots for it.
 func eachBuffer(w *workload, dev *cuda.Device, _ *cuda.Stream) strategy {
 	var blocks []cuda.Block
-	for _, n := range w.needs {
-		offsets := w.Buffers[slices.IndexFunc(w.Buffers, func(b plan.Buffer) bool { return b.Name == n.name })].Offsets
-		for slot := range w.Frames {
-			if slot < len(offsets) {
-				blocks = append(blocks, cuda.Must(dev.Alloc(cuda.DeviceMemory, n.size, 256)))
-			}
-			n.addrs[slot] = blocks[len(blocks)-1].Addr()
-		}
-	}
-	return strategy{nothing, nothing, func() {
+	s := strategy{before: nothing, after: nothing, close: func() {
 		for _, b := range blocks {
 			cuda.Check(dev.Free(b))
 		}
 	}}
+	for _, n := range w.needs {
+		offsets := w.Buffers[slices.IndexFunc(w.Buffers, func(b plan.Buffer) bool { return b.Name == n.name })].Offsets
+		for slot := range w.Frames {
+			if slot < len(offsets) {
+				b, err := dev.Alloc(cuda.DeviceMemory, n.size, 256)
+				if s.tooLarge = errors.Is(err, cuda.ErrOutOfMemory); s.tooLarge {
+					return s
+				}
+				blocks = append(blocks, cuda.Must(b, err))
+			}
+			n.addrs[slot] = blocks[len(blocks)-1].Addr()
+		}
+	}
+	return s
 }
 
 // warmPool allocates each buffer at its first stage and frees it at its last. It is spared the
@@ -143,15 +149,15 @@ func warmPool(w *workload, dev *cuda.Device, own *cuda.Stream) strategy {
 			starts[n.first+1], ends[n.last+1] = append(starts[n.first+1], n), append(ends[n.last+1], n)
 		}
 	}
-	return strategy{func(s *cuda.Stream, moment, _, slot int) {
+	return strategy{before: func(s *cuda.Stream, moment, _, slot int) {
 		for _, n := range starts[moment+1] {
 			n.addrs[slot] = pool.alloc(s, n.size)
 		}
-	}, func(s *cuda.Stream, moment, _, slot int) {
+	}, after: func(s *cuda.Stream, moment, _, slot int) {
 		for _, n := range ends[moment+1] {
 			pool.free(s, n.addrs[slot])
 		}
-	}, func() {
+	}, close: func() {
 		for _, addr := range state {
 			pool.free(own, addr)
 		}
@@ -163,12 +169,16 @@ func warmPool(w *workload, dev *cuda.Device, own *cuda.Stream) strategy {
 // Every stage sets all that it writes to zero, so frames overlap as real work would make them.
 func BenchmarkFrame(b *testing.B) {
 	for _, path := range cuda.Must(filepath.Glob("../../configs/*.plan.json")) {
+		p := cuda.Must(plan.Load(path))
+		if len(p.Plans) > 0 {
+			continue // its members have files of their own
+		}
 		for _, c := range []struct {
 			name string
 			open func(*workload, *cuda.Device, *cuda.Stream) strategy
 		}{{"arena", plannedArena}, {"cuMemAlloc", eachBuffer}, {"pool", warmPool}} {
-			b.Run(strings.TrimSuffix(filepath.Base(path), ".plan.json")+"/"+c.name, func(b *testing.B) {
-				benchmarkFrames(b, newWorkload(cuda.Must(plan.Load(path))), c.open)
+			b.Run(p.Label()+"/"+c.name, func(b *testing.B) {
+				benchmarkFrames(b, newWorkload(p), c.open)
 			})
 		}
 	}
@@ -198,6 +208,9 @@ func benchmarkFrames(b *testing.B, w *workload, open func(*workload, *cuda.Devic
 	freeBefore, _, _ := dev.MemInfo()
 	memory = open(w, dev, own)
 	defer memory.close()
+	if memory.tooLarge {
+		b.Skip("out of device memory")
+	}
 
 	// Host time is spent in Launch, which has a free slot each time here and so waits only where the plan says.
 	var launching time.Duration
