@@ -1,26 +1,44 @@
 // Package report draws a plan: as an interactive page, as a picture for a
 // README, or as a graph for Graphviz.
+//
+// Each function works from the plan alone, verifies it first, and returns the
+// same bytes for the same plan. A plan that is over its budget is drawn as such.
+// Names stay text in every format; their control characters are shown as escapes.
 package report
 
 import (
-	"errors"
+	"embed"
+	"fmt"
 
 	"github.com/wsplan/wsplan/arena/plan"
 	"github.com/wsplan/wsplan/arena/verify"
 )
 
-// HTML returns one page that works offline. Base may be nil.
-func HTML(p, base *plan.Plan) ([]byte, error) { return nil, unfinished(p) }
+//go:embed assets
+var assets embed.FS
 
-// SVG returns a picture without script. Base may be nil.
-func SVG(p, base *plan.Plan) ([]byte, error) { return nil, unfinished(p) }
+// scene is what the page and the picture show. The page's script gets it as JSON.
+type scene struct {
+	Title  string   `json:"title"`
+	Sheets []*sheet `json:"sheets"` // one for each member of a merged plan
+}
 
-// DOT returns the operator graph for Graphviz.
-func DOT(p *plan.Plan) ([]byte, error) { return nil, unfinished(p) }
-
-func unfinished(p *plan.Plan) error {
+func newScene(p, base *plan.Plan) (*scene, error) {
 	if err := verify.Plan(p); err != nil {
-		return err
+		return nil, err
 	}
-	return errors.ErrUnsupported
+	s := &scene{Title: visible(p.Label())}
+	for _, member := range p.Members() {
+		s.Sheets = append(s.Sheets, newSheet(member, len(p.Plans)))
+	}
+	if base != nil {
+		if err := verify.Plan(base); err != nil {
+			return nil, fmt.Errorf("the base: %w", err)
+		}
+		s.compare(base)
+	}
+	for _, sheet := range s.Sheets {
+		sheet.summarize()
+	}
+	return s, nil
 }

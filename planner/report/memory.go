@@ -1,0 +1,71 @@
+package report
+
+import (
+	"math"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/planner/internal/liveness"
+)
+
+// memory is one arena of a sheet.
+type memory struct {
+	Name  string `json:"name"`
+	Size  int64  `json:"size"`
+	Roots int    `json:"roots"` // how many buffers are on its map
+	// The curves have an entry for each column, from -1. Live is the bytes that one
+	// frame uses there in launch order. Held adds those that other streams and
+	// frames may still be using. WasHeld is the base's.
+	Live    []int64 `json:"live,omitempty"`
+	Held    []int64 `json:"held,omitempty"`
+	WasHeld []int64 `json:"wasHeld,omitempty"`
+	// PeakStage is where most of the buffers in Peak, largest first, are live.
+	PeakStage int   `json:"peakStage"`
+	Peak      []int `json:"peak,omitempty"`
+	summary
+
+	arena    plan.Arena
+	budget   *int64
+	external int64
+	unshared float64 // what its buffers' copies add up to, which may pass 63 bits
+	wasSize  *int64
+}
+
+func (s *sheet) addMemory(m req.Memory, lives *liveness.Lives) {
+	arena := *s.plan.Arenas.At(m)
+	shown := &s.Memories[m]
+	*shown = memory{Name: m.String(), Size: arena.Size, Roots: len(lives.Roots),
+		arena: arena, budget: s.plan.Budget.Of(m), external: lives.External}
+	if len(lives.Roots) == 0 {
+		return
+	}
+	until, _ := lives.Timeline()
+	var live, held []area
+	for i, root := range lives.Roots {
+		b, span := &s.Buffers[root.Buffer], lives.Spans[i]
+		b.Height, b.From, b.To, b.Until = root.Size, float64(span.First), float64(span.Last+1), float64(until[i])
+		for slot, offset := range b.Offsets {
+			low := int64(offset)
+			if slot == 0 {
+				live = append(live, area{int(span.First) + 1, int(span.Last) + 2, low, low + root.Size})
+			}
+			held = append(held, area{int(span.First) + 1, int(until[i]) + 1, low, low + root.Size})
+			shown.unshared += float64(root.Size)
+		}
+	}
+	columns := len(s.Stages) + 2
+	shown.Live, shown.Held = coverage(live, columns), coverage(held, columns)
+	if len(s.Stages) == 0 {
+		return
+	}
+	peak := lives.Peak()
+	shown.PeakStage = int(peak.Stage)
+	for _, share := range peak.Shares {
+		shown.Peak = append(shown.Peak, lives.Roots[share.Root].Buffer)
+	}
+}
+
+// need is what counts toward a budget.
+func (m *memory) need() int64 { return addCapped(m.Size, m.external) }
+
+func addCapped(a, b int64) int64 { return a + min(b, math.MaxInt64-a) }

@@ -1,0 +1,196 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wsplan/wsplan/arena/req"
+)
+
+// maxHeadroom is how many times the arena a budget may be and still be drawn to scale.
+const maxHeadroom = 1.4
+
+// summary is the verdict on one memory, and the lines across its map.
+type summary struct {
+	Headline string `json:"headline"`
+	Growth   note   `json:"growth,omitzero"`
+	Packing  string `json:"packing,omitempty"`
+	Budget   note   `json:"budget,omitzero"`
+	// Used is the share of the budget that is needed; above 1 if it is passed.
+	Used   *float64 `json:"used,omitempty"`
+	Top    float64  `json:"top"`              // of the map, in bytes
+	Levels []level  `json:"levels,omitempty"` // highest first
+}
+
+// note is a line of text. Its tone is good, bad or empty.
+type note struct {
+	Text string `json:"text"`
+	Tone string `json:"tone,omitempty"`
+}
+
+// level is a line across a map.
+type level struct {
+	Kind  string  `json:"kind"` // arena, bound, budget or base
+	Label string  `json:"label"`
+	Value string  `json:"value"`
+	At    float64 `json:"at"`
+}
+
+// key is an entry of the legend. Those with a count are colours of buffers.
+type key struct {
+	Class string `json:"class"`
+	Label string `json:"label"`
+	Count int    `json:"count,omitempty"`
+}
+
+func (s *sheet) summarize() {
+	facts := []string{count(len(s.Stages), "stage") + " on " + count(len(s.Streams), "stream"), count(len(s.plan.Buffers), "buffer")}
+	if len(s.Waits) > 0 {
+		facts = append(facts, count(len(s.Waits), "wait"))
+	}
+	if s.plan.Frames > 1 {
+		facts = append(facts, count(s.plan.Frames, "frame")+" in flight")
+	}
+	if s.plan.NoReuse {
+		facts = append(facts, "reuse turned off")
+	}
+	if s.members > 1 {
+		facts = append(facts, "arenas shared with "+count(s.members-1, "other plan"))
+	}
+	s.Facts = strings.Join(facts, " · ")
+	var total int64
+	for m := range s.Memories {
+		s.Memories[m].summarize(s.members > 1)
+		total = addCapped(total, s.Memories[m].need())
+	}
+	if limit := s.plan.Budget.Total; limit != nil {
+		verdict := judgeBudget(total, *limit)
+		verdict.Text = "All memories, " + req.FormatSize(total) + ": " + verdict.Text
+		s.Notes = slices.Insert(s.Notes, 0, verdict)
+	}
+	s.addLegend()
+}
+
+func (m *memory) summarize(merged bool) {
+	m.Headline = req.FormatSize(m.Size)
+	if m.wasSize != nil {
+		m.Growth = describeGrowth(*m.wasSize, m.Size)
+	}
+	var packing []string
+	switch bound := m.arena.LowerBound; {
+	case m.Size == 0:
+		packing = append(packing, "no arena")
+	case m.arena.Optimal:
+		packing = append(packing, "optimal")
+	case 0 < bound && bound < m.Size:
+		packing = append(packing, percent(m.Size-bound, bound)+" above the bound")
+	}
+	if ratio := m.unshared / float64(m.Size); !merged && ratio >= 1.05 {
+		packing = append(packing, fmt.Sprintf("bytes used %.1f times over", ratio))
+	}
+	if m.external > 0 {
+		packing = append(packing, "plus "+req.FormatSize(m.external)+" external")
+	}
+	m.Packing = strings.Join(packing, " · ")
+	if m.budget != nil {
+		m.Budget, m.Used = judgeBudget(m.need(), *m.budget), new(float64(m.need())/float64(max(*m.budget, 1)))
+	}
+	m.addLevels()
+}
+
+func judgeBudget(need, limit int64) note {
+	if need > limit {
+		return note{fmt.Sprintf("%s over the budget of %s", req.FormatSize(need-max(limit, 0)), req.FormatSize(limit)), "bad"}
+	}
+	return note{Text: fmt.Sprintf("%s left of the budget of %s", req.FormatSize(limit-need), req.FormatSize(limit))}
+}
+
+func describeGrowth(was, is int64) note {
+	switch {
+	case is == was:
+		return note{Text: "no change"}
+	case was == 0:
+		return note{"+" + req.FormatSize(is), "bad"}
+	case is > was:
+		return note{fmt.Sprintf("+%s (+%s)", req.FormatSize(is-was), percent(is-was, was)), "bad"}
+	}
+	return note{fmt.Sprintf("−%s (−%s)", req.FormatSize(was-is), percent(was-is, was)), "good"}
+}
+
+func percent(part, whole int64) string {
+	if share := 100 * float64(part) / float64(whole); share >= 0.05 {
+		return fmt.Sprintf("%.1f%%", share)
+	}
+	return "<0.1%"
+}
+
+func (m *memory) addLevels() {
+	add := func(kind, label string, bytes int64) {
+		m.Levels = append(m.Levels, level{kind, label, req.FormatSize(bytes), float64(bytes)})
+		m.Top = max(m.Top, float64(bytes), 1)
+	}
+	if m.arena.LowerBound == m.Size {
+		add("arena", "arena = bound", m.Size)
+	} else {
+		add("arena", "arena", m.Size)
+		add("bound", "bound", min(max(m.arena.LowerBound, 0), m.Size))
+	}
+	if m.wasSize != nil && *m.wasSize != m.Size {
+		add("base", "base arena", *m.wasSize)
+	}
+	if m.budget != nil {
+		// Externals are not on the map, so the line shows what they leave of the budget.
+		label, room, top := "budget", max(*m.budget, m.external)-m.external, m.Top
+		if m.external > 0 {
+			label = "budget − ext."
+		}
+		if add("budget", label, room); m.Top > maxHeadroom*top {
+			m.Top = 1.1 * top
+			m.Levels[len(m.Levels)-1] = level{"budget", label, "↑ " + req.FormatSize(room), m.Top}
+		}
+	}
+	slices.SortStableFunc(m.Levels, func(a, b level) int { return cmp.Compare(b.At, a.At) })
+}
+
+// colour is the legend's class for b: its kind or, against a base, its change.
+func (s *sheet) colour(b *buffer) string {
+	if s.Compared {
+		return string(cmp.Or(b.Change, "unchanged"))
+	}
+	return b.Kind
+}
+
+// addLegend explains only what the sheet shows.
+func (s *sheet) addLegend() {
+	counts := map[string]int{}
+	var held, copies, inPlace, streamWait, hostWait, added, back bool
+	for i := range s.Buffers {
+		b := &s.Buffers[i]
+		counts[s.colour(b)]++
+		if b.Height > 0 && b.Change != removed {
+			held, copies, inPlace = held || b.Until >= b.To+1, copies || len(b.Offsets) > 1, inPlace || b.InPlaceOf != nil
+		}
+	}
+	for _, class := range []string{"input", "temp", "workspace", "output", "state", "new", "resized", "moved", "removed", "unchanged"} {
+		if counts[class] > 0 {
+			s.Legend = append(s.Legend, key{class, class, counts[class]})
+		}
+	}
+	for _, w := range s.Waits {
+		streamWait, hostWait, added, back = streamWait || !w.ByHost, hostWait || w.ByHost, added || w.Added, back || w.Back > 0
+	}
+	explain := func(shown bool, class, label string) {
+		if shown {
+			s.Legend = append(s.Legend, key{Class: class, Label: label})
+		}
+	}
+	explain(held, "held", "still held")
+	explain(copies, "copy", "other frames")
+	explain(inPlace, "inplace", "in place")
+	explain(streamWait, "wait", "stream wait")
+	explain(hostWait, "wait host", "host wait")
+	explain(added, "wait host added", "added to save memory")
+	explain(back, "wait back", "for an earlier frame")
+}

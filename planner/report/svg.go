@@ -1,0 +1,158 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"html"
+	"strings"
+
+	"github.com/wsplan/wsplan/arena/plan"
+)
+
+// The picture's measures, in pixels. It is as wide as a README's column.
+const (
+	pictureWidth = 880.0
+	margin       = 20.0
+	plotLeft     = 84.0
+	plotRight    = pictureWidth - 100
+	smallFont    = 11.0
+	plainFont    = 12.0
+	lineHeight   = 13.0
+)
+
+// SVG returns the streams, maps and curves of [HTML] as a picture without script.
+// It has a background of its own, and follows the reader's light or dark theme.
+// If base is not nil, buffers are coloured by how they differ from it.
+func SVG(p, base *plan.Plan) ([]byte, error) {
+	s, err := newScene(p, base)
+	if err != nil {
+		return nil, err
+	}
+	style, err := readAssets("picture.css")
+	if err != nil {
+		return nil, err
+	}
+	pic := &picture{}
+	for _, pic.sheet = range s.Sheets {
+		pic.heading()
+		pic.lanes()
+		tallest := true
+		for m := range pic.Memories {
+			pic.memory(m, tallest)
+			tallest = tallest && pic.Memories[m].Roots == 0
+		}
+		pic.legend()
+	}
+	height := pic.y + margin
+	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" viewBox="0 0 %.0[1]f %.0[2]f" role="img">
+<title>Memory plan of %[3]s</title>
+<style>
+%s</style>
+<rect class="paper" x=".5" y=".5" width="%.0f" height="%.0f" rx="8"/>
+%s</svg>
+`, pictureWidth, height, html.EscapeString(s.Title), style, pictureWidth-1, height-1, pic.body.Bytes()), nil
+}
+
+// picture draws sheets from the top down.
+type picture struct {
+	*sheet
+	body bytes.Buffer
+	y    float64 // how far down it has come
+	// drawn holds the shapes so far: in a large plan, many fall on the same pixels.
+	drawn map[string]bool
+}
+
+// x places a column's left edge. The frame's begin and end get narrow columns.
+func (p *picture) x(column float64) float64 {
+	stages := float64(len(p.Stages))
+	rim := min(1, max(stages, 1)/40)
+	return plotLeft + (plotRight-plotLeft)*(min(max(column, -rim), stages+rim)+rim)/(stages+2*rim)
+}
+
+func (p *picture) heading() {
+	const titleFont = 18
+	p.y += margin + titleFont
+	title := fit(p.Label, titleFont*bold, pictureWidth/3)
+	p.text("title", margin, p.y, title)
+	p.text("muted end", pictureWidth-margin, p.y, fit(p.Facts, plainFont, pictureWidth-3*margin-textWidth(title, titleFont*bold)))
+	p.y += 4
+	for _, n := range p.Notes {
+		p.y += 18
+		p.text(n.Tone, margin, p.y, fit(n.Text, plainFont, pictureWidth-2*margin))
+	}
+	p.y += 12
+}
+
+func (p *picture) legend() {
+	x := pictureWidth
+	p.y += 6
+	for _, k := range p.Legend {
+		if p.Compared && k.Count > 0 {
+			k.Label = grouped(int64(k.Count)) + " " + k.Label
+		}
+		width := 21 + textWidth(k.Label, smallFont)
+		if x+width > pictureWidth-margin {
+			x, p.y = margin, p.y+20
+		}
+		switch {
+		case strings.HasPrefix(k.Class, "wait"):
+			p.shape(`<path class="%s" d="M%.1f %.1fh16"/>`, k.Class, x, p.y-4)
+		case k.Class == "inplace":
+			p.notch(x+9, p.y-4, 5)
+		case k.Count == 0:
+			p.rect(rect{x, p.y - 10, 16, 12}, k.Class+" "+p.colour(&buffer{Kind: "temp"}))
+		default:
+			p.rect(rect{x, p.y - 10, 16, 12}, k.Class)
+		}
+		p.text("small muted", x+21, p.y, k.Label)
+		x += width + 12
+	}
+}
+
+type rect struct{ x, y, w, h float64 }
+
+func (r rect) meets(o rect) bool {
+	return r.x < o.x+o.w && o.x < r.x+r.w && r.y < o.y+o.h && o.y < r.y+r.h
+}
+
+func (p *picture) rect(r rect, class string) {
+	if r.w < 3 || r.h < 3 {
+		p.shape(`<rect class="%s tiny" x="%.0f" y="%.0f" width="%.0f" height="%.0f"/>`, class, r.x, r.y, max(r.w, 1), max(r.h, 1))
+		return
+	}
+	p.shape(`<rect class="%s" x="%.1f" y="%.1f" width="%.1f" height="%.1f"/>`, class, r.x, r.y, r.w, r.h)
+}
+
+func (p *picture) rule(class string, y float64) {
+	p.shape(`<path class="%s" d="M%.0f %.1fH%.0f"/>`, class, plotLeft, y, plotRight)
+}
+
+// notch marks where a buffer is written in place of the one to its left.
+func (p *picture) notch(x, y, size float64) {
+	p.shape(`<path class="inplace" d="M%.1f %.1fv%.1fl%.1f %.1fz"/>`, x-size/2, y-size, 2*size, 1.2*size, -size)
+}
+
+func (p *picture) text(class string, x, y float64, text string) {
+	p.turnedText(class, x, y, 0, text)
+}
+
+// turnedText turns the text anticlockwise about its anchor.
+func (p *picture) turnedText(class string, x, y float64, degrees int, text string) {
+	switch text = html.EscapeString(text); {
+	case text == "":
+	case degrees == 0:
+		p.shape(`<text class="%s" x="%.1f" y="%.1f">%s</text>`, class, x, y, text)
+	default:
+		p.shape(`<text class="%s" transform="translate(%.1f %.1f) rotate(%d)">%s</text>`, class, x, y, -degrees, text)
+	}
+}
+
+func (p *picture) shape(format string, args ...any) {
+	if p.drawn == nil {
+		p.drawn = map[string]bool{}
+	}
+	if line := fmt.Sprintf(format+"\n", args...); !p.drawn[line] {
+		p.drawn[line] = true
+		p.body.WriteString(line)
+	}
+}

@@ -1,0 +1,213 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/wsplan/wsplan/arena/req"
+)
+
+// memory draws a memory's verdict, map and curve.
+func (p *picture) memory(index int, tallest bool) {
+	m := &p.Memories[index]
+	if m.need() == 0 && m.Growth.Tone == "" {
+		return
+	}
+	p.verdict(m)
+	if m.Roots == 0 {
+		return
+	}
+	height := min(40+12*float64(m.Roots), 120)
+	if tallest {
+		height = min(120+20*float64(m.Roots), 340)
+	}
+	height = max(height, 2*lineHeight*float64(len(m.Levels)))
+	p.y += 16
+	c := chart{p, m, rect{plotLeft, p.y, plotRight - plotLeft, height}}
+	c.axis()
+	c.buffers(req.Memory(index))
+	c.levelLabels()
+	p.y += height + 10
+	c.curve(tallest)
+}
+
+func (p *picture) verdict(m *memory) {
+	const font = 14
+	p.y += 32
+	title, x := m.Name+" "+m.Headline, margin
+	p.text("strong", x, p.y, title)
+	x += textWidth(title, font*bold) + 6
+	if m.Growth.Text != "" {
+		p.text("strong "+m.Growth.Tone, x, p.y, m.Growth.Text)
+		x += textWidth(m.Growth.Text, font*bold) + 6
+	}
+	p.text("muted", x, p.y, fit(m.Packing, plainFont, pictureWidth-2*margin-x-textWidth(m.Budget.Text, plainFont)))
+	p.text("muted end "+m.Budget.Tone, pictureWidth-margin, p.y, m.Budget.Text)
+}
+
+// chart is the map of one memory. Offset 0 is at the bottom.
+type chart struct {
+	*picture
+	*memory
+	frame rect
+}
+
+func (c chart) yOf(offset float64) float64 { return c.frame.y + c.frame.h*(1-offset/c.Top) }
+
+func (c chart) box(from, to float64, offset exact, height int64) rect {
+	top := c.yOf(float64(offset) + float64(height))
+	return rect{c.x(from), top, c.x(to) - c.x(from), c.yOf(float64(offset)) - top}
+}
+
+func (c chart) axis() {
+	c.rect(c.box(-1, math.Inf(1), 0, c.Size), "floor")
+	step := math.Exp2(math.Ceil(math.Log2(max(c.Top*30/c.frame.h, 1))))
+	for at := 0.0; at <= c.Top && at < math.MaxInt64; at += step {
+		c.rule("grid", c.yOf(at))
+		c.text("small muted end", plotLeft-8, c.yOf(at)+4, req.FormatSize(int64(at)))
+	}
+}
+
+// labelled is a box with room for a name.
+type labelled struct {
+	rect
+	*buffer
+	class string
+}
+
+func (c chart) buffers(m req.Memory) {
+	var shown []*buffer
+	for i := range c.Buffers {
+		if b := &c.Buffers[i]; b.Memory == m && b.Height > 0 {
+			shown = append(shown, b)
+		}
+	}
+	var copies, own, gone []labelled
+	for _, b := range shown {
+		for slot, offset := range b.Offsets {
+			box := labelled{c.box(b.From, b.To, offset, b.Height), b, c.colour(b)}
+			switch {
+			case b.Change == removed:
+				gone = append(gone, box)
+			case slot == 0:
+				own = append(own, box)
+			default:
+				box.class += " copy"
+				copies = append(copies, box)
+			}
+			if b.Until > b.To {
+				c.rect(c.box(b.To, b.Until, offset, b.Height), "held "+c.colour(b))
+			}
+		}
+	}
+	for _, box := range slices.Concat(copies, own, gone) {
+		c.rect(box.rect, box.class)
+	}
+	for _, box := range own {
+		if box.InPlaceOf != nil {
+			shared := c.box(0, 0, box.Offsets[0], min(box.Height, c.Buffers[*box.InPlaceOf].Height))
+			if size := min(4, shared.h/2-1, box.w/4); size >= 2 {
+				c.notch(box.x, shared.y+shared.h/2, size)
+			}
+		}
+	}
+	c.lines()
+	// Boxes of this frame never overlap. The others are named only where they are clear.
+	var taken []rect
+	for i, box := range slices.Concat(own, copies, gone) {
+		roomy := min(box.w, box.h) >= lineHeight-2
+		inner := rect{box.x + 1, box.y + 1, box.w - 2, box.h - 2}
+		if roomy && (i < len(own) || !slices.ContainsFunc(taken, inner.meets)) {
+			c.label(box)
+		}
+		if min(box.w, box.h) >= 3 {
+			taken = append(taken, box.rect)
+		}
+	}
+}
+
+// label names a box along the side that shows more of the name, with the size if there is room.
+func (c chart) label(box labelled) {
+	const padding = 6
+	class, size := "small middle on-"+strings.ReplaceAll(box.class, " ", " on-"), req.FormatSize(int64(box.Size))
+	x, y := box.x+box.w/2, box.y+box.h/2
+	across, up := fit(box.buffer.Name, smallFont, box.w-padding), fit(box.buffer.Name, smallFont, box.h-padding)
+	switch both := across + "  " + size; {
+	case across != box.buffer.Name && len(up) > len(across) || across != box.buffer.Name && up == box.buffer.Name:
+		c.turnedText(class, x+3.5, y, 90, up)
+	case across == "":
+	case box.h >= 2*lineHeight+4 && textWidth(size, smallFont) <= box.w-padding:
+		c.text(class, x, y-3, across)
+		c.text(class+" faint", x, y+11, size)
+	case textWidth(both, smallFont) <= box.w-padding:
+		c.text(class, x, y+3.5, both)
+	default:
+		c.text(class, x, y+3.5, across)
+	}
+}
+
+func (c chart) lines() {
+	for _, l := range c.Levels {
+		if y := c.yOf(l.At); l.Kind == "budget" && c.Budget.Tone == "bad" {
+			top := c.yOf(float64(c.Size))
+			c.rect(rect{plotLeft, top, c.frame.w, y - top}, "excess")
+		}
+		c.rule("level "+l.Kind, c.yOf(l.At))
+	}
+}
+
+// levelLabels keeps the labels apart, and leads a line from each level to its label.
+func (c chart) levelLabels() {
+	const pitch = 2*lineHeight + 1
+	next := math.Inf(-1)
+	for i, l := range c.Levels {
+		lowest := c.frame.y + c.frame.h - lineHeight/2 - pitch*float64(len(c.Levels)-1-i)
+		y := min(max(c.yOf(l.At), next), lowest)
+		next = y + pitch
+		c.shape(`<path class="level %s" d="M%.0f %.1fh2L%.0f %.1f"/>`, l.Kind, plotRight, c.yOf(l.At), plotRight+9, y)
+		c.text("small "+l.Kind, plotRight+12, y-2, l.Label)
+		c.text("small "+l.Kind, plotRight+12, y+lineHeight-3, l.Value)
+	}
+}
+
+func (c chart) curve(tallest bool) {
+	height := 28.0
+	if tallest {
+		height = 48
+	}
+	most, bottom := slices.Max(slices.Concat(c.Held, c.WasHeld)), c.y+height
+	trace := func(class string, values []int64) {
+		var path strings.Builder
+		for i := 0; i < len(values); {
+			// Columns that fall on one pixel show their largest.
+			from, bytes := c.x(float64(i-1)), values[i]
+			for i++; i < len(values) && (c.x(float64(i-1))-from < 1 || values[i] == bytes); i++ {
+				bytes = max(bytes, values[i])
+			}
+			fmt.Fprintf(&path, "V%.1fH%.1f", bottom-height*float64(bytes)/float64(most), c.x(float64(i-1)))
+		}
+		c.shape(`<path class="%s" d="M%.0f %.1f%sV%.1[3]f"/>`, class, plotLeft, bottom, path.String())
+	}
+	if !slices.Equal(c.Held, c.Live) {
+		trace("curve held", c.Held)
+	}
+	trace("curve", c.Live)
+	if c.WasHeld != nil {
+		trace("level base", c.WasHeld)
+	}
+	c.text("small muted end", plotLeft-8, c.y+height/2+4, "live bytes")
+	c.text("small muted", plotRight+12, c.y+9, "up to")
+	c.text("small muted", plotRight+12, c.y+9+lineHeight-1, req.FormatSize(slices.Max(c.Held)))
+	c.y = bottom
+	if len(c.Peak) > 0 {
+		x := c.x(float64(c.PeakStage) + 0.5)
+		text := "peak at " + fit(c.Stages[c.PeakStage].Name, smallFont, 240)
+		half := textWidth(text, smallFont) / 2
+		c.shape(`<path class="inplace" d="M%.1f %.1fl-4 6h8z"/>`, x, bottom+1)
+		c.y += 19
+		c.text("small middle", min(max(x, margin+half), pictureWidth-margin-half), c.y, text)
+		c.y -= 8
+	}
+}

@@ -1,0 +1,50 @@
+package report
+
+import (
+	"sort"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// bold is how much wider bold text is.
+const bold = 1.1
+
+// textWidth is a little more than text takes in Helvetica or Arial. A picture
+// cannot measure its text, so other scripts are given plenty of room.
+func textWidth(text string, font float64) (width float64) {
+	for _, r := range text {
+		switch {
+		case strings.ContainsRune(" !',./:;I[\\]fijlt|·", r):
+			width += 0.29
+		case strings.ContainsRune("()-r\"`{}", r):
+			width += 0.36
+		case strings.ContainsRune("%@MWm…", r):
+			width += 1.02
+		case unicode.IsUpper(r) && r < utf8.RuneSelf || r == 'w' || r == '&':
+			width += 0.78
+		case r < utf8.RuneSelf:
+			width += 0.58
+		case r <= 0xffff:
+			width += 1.05
+		default:
+			width += 1.4
+		}
+	}
+	return width * font
+}
+
+// fit shortens text to a width, or to nothing if too little would be left to read.
+func fit(text string, font, width float64) string {
+	const fewest = 6
+	if textWidth(text, font) <= width {
+		return text
+	}
+	tooMany := sort.Search(min(len(text), int(width)), func(n int) bool {
+		return n >= fewest && textWidth(shorten(text, n), font) > width
+	})
+	if tooMany <= fewest {
+		return ""
+	}
+	return shorten(text, tooMany-1)
+}
