@@ -14,6 +14,7 @@ var linearRules = map[string]rule{
 	"Gemm":            gemm,
 	"Einsum":          einsum,
 	"Attention":       attention,
+	"LinearAttention": linearAttention,
 	"RotaryEmbedding": sameAsInput,
 	"GRU LSTM RNN":    recurrent,
 	"Det": func(c *call) {
@@ -106,6 +107,17 @@ func attention(c *call) {
 	c.like(k[0], k[1], total, k[3])
 	c.result(c.in(2).dtype, v[0], v[1], total, v[3])
 	c.like(q[0], q[1], q[2], total)
+}
+
+func linearAttention(c *call) {
+	q, heads := c.shapeOf(0, 3), fixed(c.int("kv_num_heads"))
+	keySize, valueSize := c.exactDiv(c.shapeOf(1, 3)[2], heads), c.exactDiv(c.shapeOf(2, 3)[2], heads)
+	c.like(q[0], q[1], valueSize.times(c.int("q_num_heads")))
+	state := c.in(0).dtype
+	if c.has(3) {
+		state = c.in(3).dtype
+	}
+	c.result(state, q[0], heads, keySize, valueSize)
 }
 
 func recurrent(c *call) {

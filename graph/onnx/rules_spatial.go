@@ -14,6 +14,11 @@ var spatialRules = map[string]rule{
 	"MaxUnpool":       maxUnpool,
 	"Resize Upsample": resize,
 	"Col2Im":          col2Im,
+	"CausalConvWithState": func(c *call) {
+		x := c.shapeOf(0, 3)
+		c.like(x...)
+		c.like(x[0], x[1], c.shapeOf(1, 3)[2].plus(-1))
+	},
 	"AveragePool LpPool MaxPool": func(c *call) {
 		shape := c.slide(fixedAll(c.attr("kernel_shape").ints))
 		c.like(shape...)

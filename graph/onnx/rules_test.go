@@ -62,6 +62,9 @@ var shapeCases = []struct{ model, y string }{
 	{"y = Einsum x x equation=...ij,...kj->...ik", "f32[2,6,9,9]"},
 	{"y = Einsum x f32[6,5] equation=bchw,cA", "f32[5,2,9,8]"},
 	{"s = ReduceMax x [3] keepdims=0; y = LSTM s f32[2,28,9] f32[2,28,7]", "f32[2,2,6,7]"},
+	{"opset 27; q = Reshape x [0,-1,12]; y,s = LinearAttention q f32[2,36,6] f32[2,36,10] q_num_heads=4 kv_num_heads=2", "f32[2,36,20]"},
+	{"opset 27; q = Reshape x [0,-1,12]; o,y = LinearAttention q q q f16[2,2,6,6] q_num_heads=2 kv_num_heads=2", "f16[2,2,6,6]"},
+	{"opset 27; r = Reshape x [0,0,-1]; o,y = CausalConvWithState r f32[6,1,4]", "f32[2,6,3]"},
 	{"opset 23; a,y = Attention x x x _ x x", "f32[2,6,18,8]"},
 
 	{"y = Conv x f32[4,3,3,3] group=2 strides=2,1 pads=1,0,1,0 dilations=1,2", "f32[2,4,5,4]"},
