@@ -16,7 +16,7 @@ var cTypes string
 
 var (
 	// C and C++ reserve names with a leading or a doubled underscore.
-	cPrefix = regexp.MustCompile(`^[A-Z][A-Z0-9]*(_[A-Z0-9]+)*$`)
+	cPrefix = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*_?$`)
 	// These begin names such as CU_STREAM_DEFAULT, GL_BUFFER_SIZE and XATTR_SIZE_MAX.
 	takenPrefix = regexp.MustCompile(`^(WSPLAN|CU|CUDA|GL|EGL|CL|VK|XATTR)$`)
 )
@@ -65,7 +65,7 @@ func choosePrefix(p *plan.Plan, asked string) (string, error) {
 		if prefix = style(upperSnake).one(title(p)); isDigit(prefix[0]) || takenPrefix.MatchString(prefix) {
 			prefix = "PLAN_" + prefix
 		}
-	case !cPrefix.MatchString(prefix):
+	case !cPrefix.MatchString(asked):
 		return "", fmt.Errorf("the prefix %q must be an ASCII letter, then letters, digits and single underscores", asked)
 	case takenPrefix.MatchString(prefix):
 		return "", fmt.Errorf("the prefix %q belongs to another header's names; choose another", asked)

@@ -1,0 +1,114 @@
+package codegen_test
+
+import (
+	"cmp"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/planner/codegen"
+)
+
+// dump is what testdata/dump.c must print.
+func dump(out *strings.Builder, p *plan.Plan, fingerprint string) {
+	c := func(name string) string { return strings.Split(name, "\x00")[0] }
+	fmt.Fprintln(out, "plan", c(p.Label()), fingerprint, p.Frames)
+	for _, m := range req.Memories() {
+		fmt.Fprintln(out, "arena", p.Arenas.At(m).Size, max(p.Arenas.At(m).Align, 1))
+	}
+	stream, awaited := map[string]string{}, map[string]int{}
+	for _, s := range p.Stages {
+		stream[s.Name] = s.Stream
+	}
+	idle := func(w plan.Wait) bool { return w.Back >= p.Frames || stream[w.For] == plan.HostStream }
+	for _, s := range p.Stages {
+		for _, w := range slices.DeleteFunc(slices.Clone(s.Waits), idle) {
+			awaited[w.For] = 1
+		}
+	}
+	for _, s := range p.Stages {
+		fmt.Fprintf(out, "stage %s on %s, awaited %d\n", c(s.Name), c(s.Stream), awaited[s.Name])
+		for _, w := range slices.DeleteFunc(slices.Clone(s.Waits), idle) {
+			fmt.Fprintln(out, "wait", c(w.For), w.Back, "by", w.By)
+		}
+		for _, name := range s.Clears {
+			fmt.Fprintln(out, "clear", c(name))
+		}
+	}
+	var once string
+	for _, b := range p.Buffers {
+		root := p.Buffers[slices.IndexFunc(p.Buffers, func(r plan.Buffer) bool { return r.Name == cmp.Or(b.View, b.Name) })]
+		row := func(name string, size, inRoot, inBuffer int64) {
+			fmt.Fprintf(out, "%v %s %d %d in %s+%d", cmp.Or(b.Role, root.Role), c(name), b.Memory, size, c(root.Name), inRoot)
+			for frame := 0; len(b.Offsets) > 0 && frame <= p.Frames; frame++ {
+				fmt.Fprint(out, " ", b.Offsets[frame%len(b.Offsets)]+inBuffer)
+			}
+			fmt.Fprintln(out)
+		}
+		row(b.Name, b.Size, b.ViewOffset, 0)
+		for _, part := range b.Parts {
+			row(b.Name+"."+part.Name, part.Size, part.Offset, part.Offset)
+		}
+		if b.Clear && root.Role == plan.State {
+			once += "clear once " + c(b.Name) + "\n"
+		}
+	}
+	out.WriteString(once)
+}
+
+func compiler(t *testing.T, name string, args ...string) *exec.Cmd {
+	if _, err := exec.LookPath(name); err != nil {
+		t.Skip(err)
+	}
+	return exec.CommandContext(t.Context(), name, args...)
+}
+
+var planFunction = regexp.MustCompile(`const wsplan_plan \*(\w+)\(void\)`)
+
+func TestHeadersCompileTogetherAndHoldTheirPlans(t *testing.T) {
+	folder := t.TempDir()
+	var want strings.Builder
+	includes, calls := "#include <errno.h>\n#include <limits.h>\n#include <stdlib.h>\n", ""
+	for i, p := range assorted(t) {
+		header := must(codegen.C(p, ""))
+		includes += strings.Repeat(fmt.Sprintf("#include \"%s\"\n", filepath.Base(writeFile(t, folder, fmt.Sprint(i, ".h"), header))), 2)
+		for j, function := range planFunction.FindAllSubmatch(header, -1) {
+			calls += string(function[1]) + "(), "
+			dump(&want, p.Members()[j], p.Fingerprint())
+		}
+	}
+	writeFile(t, folder, "unused.h", must(codegen.C(sample(t, ""), "Never_used_")))
+	writeFile(t, folder, "headers.h", []byte(includes+"#include \"unused.h\"\n#define PLANS "+calls+"\n"))
+	for name, flags := range map[string]string{"gcc": "-std=c11 -Wunused-const-variable=2", "g++": "-std=c++17 -x c++ -Wold-style-cast"} {
+		t.Run(name, func(t *testing.T) {
+			program := filepath.Join(t.TempDir(), "dump.exe")
+			args := strings.Fields(flags + " -Wall -Wextra -Werror -pedantic -Wconversion -Wshadow testdata/dump.c")
+			if out, err := compiler(t, name, append(args, "-I", folder, "-o", program)...).CombinedOutput(); err != nil {
+				t.Fatalf("%v\n%s", err, out)
+			}
+			got, wanted := strings.Split(string(must(exec.Command(program).Output())), "\n"), strings.Split(want.String(), "\n")
+			for i := range min(len(got), len(wanted)) {
+				if got[i] != wanted[i] {
+					t.Fatalf("line %d is %q, want %q", i, got[i], wanted[i])
+				}
+			}
+			if len(got) != len(wanted) {
+				t.Errorf("%d lines, want %d", len(got), len(wanted))
+			}
+		})
+	}
+}
+
+func TestTwoPlansCannotShareAPrefix(t *testing.T) {
+	gcc := compiler(t, "gcc", "-E", "-o", filepath.Join(t.TempDir(), "out"), "-")
+	gcc.Stdin = strings.NewReader(string(must(codegen.C(sample(t, ""), "p"))) + string(must(codegen.C(sample(t, "small"), "p"))))
+	if out, err := gcc.CombinedOutput(); err == nil || !strings.Contains(string(out), "another plan has the prefix P") {
+		t.Errorf("%v\n%s", err, out)
+	}
+}

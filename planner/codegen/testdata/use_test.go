@@ -1,0 +1,89 @@
+// This file is compiled beside the generated ones, with a list of them called bindings.
+package generated
+
+import (
+	"errors"
+	"reflect"
+	"testing"
+
+	"github.com/wsplan/wsplan/arena"
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/cuda"
+	"github.com/wsplan/wsplan/cuda/sim"
+)
+
+type binding struct {
+	plan   string // the file's text
+	member int
+	bind   any
+}
+
+func open(text string) *arena.Arena {
+	return cuda.Must(arena.Open(cuda.Must(sim.New(sim.Config{}).Open(0)), cuda.Must(plan.Parse([]byte(text)))))
+}
+
+func (b binding) call(a *arena.Arena) (reflect.Value, error) {
+	results := reflect.ValueOf(b.bind).Call([]reflect.Value{reflect.ValueOf(a)})
+	err, _ := results[1].Interface().(error)
+	return results[0].Elem(), err
+}
+
+func TestEachHandleIsAtItsOffset(t *testing.T) {
+	for i, b := range bindings {
+		a := open(b.plan)
+		p := a.Plan().Members()[b.member]
+		handles, err := b.call(a)
+		if err != nil || handles.Field(0).Interface().(*arena.Arena).Plan() != p {
+			t.Fatalf("%q: %v", p.Label(), err)
+		}
+		field := 1
+		check := func(m req.Memory, offset, size int64) {
+			at := handles.Field(field).MethodByName("At").Call([]reflect.Value{reflect.ValueOf(1)})[0]
+			block := at.Interface().(interface{ Block() cuda.Block }).Block()
+			if block.Size() != size || size > 0 && block.Addr() != a.Block(m).Addr()+uint64(offset) {
+				t.Errorf("%q: %s is not the %d bytes at %d", p.Label(), handles.Type().Field(field).Name, size, offset)
+			}
+			field++
+		}
+		for _, buffer := range p.Buffers {
+			if n := len(buffer.Offsets); n > 0 {
+				check(buffer.Memory, buffer.Offsets[1%n], buffer.Size)
+				for _, part := range buffer.Parts {
+					check(buffer.Memory, buffer.Offsets[1%n]+part.Offset, part.Size)
+				}
+			}
+		}
+		if field != handles.NumField() {
+			t.Errorf("%q has %d fields, want %d", p.Label(), handles.NumField(), field)
+		}
+		if other := bindings[(i+1)%len(bindings)]; other.plan != b.plan {
+			if _, err := other.call(a); !errors.Is(err, cuda.ErrArgument) {
+				t.Errorf("another plan's code accepts %q: %v", p.Label(), err)
+			}
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	a := open(bindings[0].plan)
+	a.Plan().Params[0].Value = "17" // the same names and offsets
+	for _, a := range []*arena.Arena{a, nil} {
+		if _, err := NewSampleBuffers(a); !errors.Is(err, cuda.ErrArgument) {
+			t.Error(err)
+		}
+	}
+}
+
+func TestConstants(t *testing.T) {
+	if SampleStageInfer != "infer" || SampleParamShift != -3 || SampleMergedSmallParamRows != 2 || SampleSizeWeights != 1<<40 {
+		t.Fail()
+	}
+}
+
+var _ = SampleBuffers{
+	Frame: (*arena.Handle[byte])(nil), Raw: (*arena.Handle[uint16])(nil), Top: (*arena.Handle[int16])(nil),
+	Boxes: (*arena.Handle[[24]byte])(nil), Rgb: (*arena.Handle[byte])(nil), Nibbles: (*arena.Handle[byte])(nil),
+	Tracks: (*arena.Handle[float64])(nil), Summary: (*arena.Handle[int64])(nil),
+	InferPinned: (*arena.Handle[byte])(nil), InferDeviceScores: (*arena.Handle[float32])(nil),
+}
