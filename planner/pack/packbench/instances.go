@@ -76,3 +76,15 @@ func generated(spec string) (instances []instance, err error) {
 	}
 	return instances, nil
 }
+
+func disguised(originals []instance, copies uint64) (instances []instance) {
+	for _, original := range originals {
+		for seed := range copies {
+			instances = append(instances, instance{fmt.Sprintf("%s ~%d", original.name, seed), func() (pack.Problem, error) {
+				p, err := original.load()
+				return synthetic.Disguise(p, seed), err
+			}})
+		}
+	}
+	return instances
+}

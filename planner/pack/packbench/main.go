@@ -1,6 +1,6 @@
 // Packbench measures the packer beside two baselines in the same run.
 //
-//	go run ./planner/pack/packbench [-effort E] [-capacity N] [-baselines=false] INSTANCE...
+//	go run ./planner/pack/packbench [-effort E] [-capacity N] [-disguises N] [-baselines=false] INSTANCE...
 //
 // An instance is a CSV file, a folder of them, or FAMILY:BUFFERS:COUNT for COUNT
 // generated problems, such as pinwheel:300:10. Heights are shown as a percentage
@@ -35,6 +35,7 @@ func run(args []string, out io.Writer) error {
 	})
 	flags.Int64Var(&b.options.Capacity, "capacity", 0, "fit this many bytes rather than minimise")
 	flags.BoolVar(&b.baselines, "baselines", true, "also run first fit and best fit, which take quadratic time")
+	disguises := flags.Uint64("disguises", 0, "run this many copies of each instance instead, with shuffled rows and every other one mirrored in time")
 	profile := flags.String("cpuprofile", "", "write a CPU profile to this file")
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -58,6 +59,9 @@ func run(args []string, out io.Writer) error {
 		instances, err := instancesOf(arg)
 		if err != nil {
 			return err
+		}
+		if *disguises > 0 {
+			instances = disguised(instances, *disguises)
 		}
 		if err := b.measure(out, arg, instances); err != nil {
 			return err
