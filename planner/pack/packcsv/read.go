@@ -3,6 +3,7 @@ package packcsv
 import (
 	"bufio"
 	"bytes"
+	"compress/flate"
 	"compress/gzip"
 	"encoding/csv"
 	"errors"
@@ -29,8 +30,13 @@ const (
 // Read reads a table; name is for messages. A fault in the text is an [*Error].
 // The problem of a table that is returned passes [pack.Problem.Check].
 func Read(name string, r io.Reader) (*Table, error) {
-	text, err := readText(r)
-	if err != nil {
+	buffered := bufio.NewReader(r)
+	magic, _ := buffered.Peek(2)
+	zipped := string(magic) == "\x1f\x8b"
+	text, err := readText(buffered, zipped)
+	if _, corrupt := errors.AsType[flate.CorruptInputError](err); corrupt || zipped && slices.Contains([]error{gzip.ErrHeader, gzip.ErrChecksum, io.ErrUnexpectedEOF}, err) {
+		return nil, &Error{File: name, Message: fmt.Sprintf("the gzip data is damaged or cut short: %v", err)}
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	t, fault := parse(text)
@@ -42,10 +48,8 @@ func Read(name string, r io.Reader) (*Table, error) {
 }
 
 // readText returns the file as UTF-8, cut off just past the limit.
-func readText(r io.Reader) ([]byte, error) {
-	buffered := bufio.NewReader(r)
-	r = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+func readText(r io.Reader, zipped bool) ([]byte, error) {
+	if zipped {
 		unzipped, err := gzip.NewReader(r)
 		if err != nil {
 			return nil, err
@@ -83,6 +87,9 @@ func parse(text []byte) (*Table, *Error) {
 	lines, fault := t.readRows(h, text[h.bodyStart:])
 	if fault != nil {
 		return nil, fault
+	}
+	if t.endsInTotals() {
+		return nil, faultAt(lines[len(lines)-1], "this row holds the totals of those above; delete it or, if it is a buffer, rename it")
 	}
 	return t, t.check(lines)
 }
@@ -135,6 +142,21 @@ func (t *Table) readRows(h header, body []byte) (lines []int, fault *Error) {
 		lineOf[id], lines = line, append(lines, line)
 		t.IDs, t.rows, t.Problem.Buffers = append(t.IDs, id), append(t.rows, record), append(t.Problem.Buffers, buffer)
 	}
+}
+
+// endsInTotals reports whether the last row is a spreadsheet's sum, which would pass for a buffer.
+func (t *Table) endsInTotals() bool {
+	last := len(t.IDs) - 1
+	if last < 2 || !strings.Contains(strings.ToLower(t.IDs[last]), "total") {
+		return false
+	}
+	left := t.Problem.Buffers[last].Size
+	for _, b := range t.Problem.Buffers[:last] {
+		if left -= b.Size; left < 0 {
+			break
+		}
+	}
+	return left == 0
 }
 
 // check gives the packer's objections their lines and ids.

@@ -3,9 +3,11 @@ package cli
 import (
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,17 +27,37 @@ func packCommand() *cobra.Command {
 		Use:   "pack FILE.csv",
 		Short: "Find offsets for buffers with given lifetimes",
 		Long: `Pack rows of id, lower, upper and size, in MiniMalloc's CSV format, as low as possible
-or within a capacity. The file may be gzipped, or - for standard input.`,
+or within a capacity. The file may be gzipped, or - for standard input. Ctrl-C keeps
+the best layout so far.`,
 		Example: `  wsplan pack buffers.csv --capacity 1MiB -o packed.csv
   cat buffers.csv | wsplan pack - -o -`,
 		Args: takes(1, 1),
 	}
 	f := packFlags{cmd: cmd}
 	cmd.Flags().StringVar(&f.capacity, "capacity", "", "stop at any layout within this `size`, and exit 1 if there is none")
-	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write the rows with their offsets to this `file`, or - for standard output")
+	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write the rows with their offsets to this `file`, gzipped if it ends in .gz, or - for standard output")
 	effortFlag(cmd, &f.effort)
 	cmd.RunE = func(_ *cobra.Command, args []string) error { return f.run(args[0]) }
 	return cmd
+}
+
+// readOrQuit lets Ctrl-C end the command while it waits for input, when there is no best to keep.
+func (f *packFlags) readOrQuit(path string) (*packcsv.Table, error) {
+	type result struct {
+		table *packcsv.Table
+		err   error
+	}
+	done := make(chan result, 1)
+	go func() {
+		table, err := f.read(path)
+		done <- result{table, err}
+	}()
+	select {
+	case r := <-done:
+		return r.table, cmp.Or(f.cmd.Context().Err(), r.err)
+	case <-f.cmd.Context().Done():
+		return nil, f.cmd.Context().Err()
+	}
 }
 
 func (f *packFlags) read(path string) (*packcsv.Table, error) {
@@ -60,7 +82,7 @@ func (f *packFlags) run(path string) (err error) {
 			return fmt.Errorf("--capacity %s: %w", f.capacity, cmp.Or(err, errors.New("it must be above 0")))
 		}
 	}
-	table, err := f.read(path)
+	table, err := f.readOrQuit(path)
 	if err != nil {
 		return err
 	}
@@ -73,15 +95,14 @@ func (f *packFlags) run(path string) (err error) {
 	if meter.stop(); err != nil {
 		return err
 	}
+	if solution.Fit != pack.Fits {
+		return failure{answerIsNo, noFit(table, solution, options)}
+	}
 	if solution.Interrupted {
 		remark(f.cmd, "wsplan: interrupted; this is the best layout so far")
 	}
-	if solution.Fit != pack.Fits {
-		return failure{answerIsNo, noFit(table, solution, options.Capacity)}
-	}
 	if f.output != "" {
-		var rows bytes.Buffer
-		if err := cmp.Or(table.Write(&rows, solution.Offsets), deliver(f.cmd, f.output, rows.Bytes(), path)); err != nil {
+		if err := f.write(table, solution.Offsets, path); err != nil {
 			return err
 		}
 	}
@@ -90,6 +111,20 @@ func (f *packFlags) run(path string) (err error) {
 		return nil
 	}
 	return show(f.cmd, packSummary(solution, options.Capacity)+"\n")
+}
+
+func (f *packFlags) write(table *packcsv.Table, offsets []int64, source string) (err error) {
+	var rows bytes.Buffer
+	if strings.EqualFold(filepath.Ext(f.output), ".gz") {
+		zipper := gzip.NewWriter(&rows)
+		err = errors.Join(table.Write(zipper, offsets), zipper.Close())
+	} else {
+		err = table.Write(&rows, offsets)
+	}
+	if err != nil {
+		return err
+	}
+	return deliver(f.cmd, f.output, rows.Bytes(), source)
 }
 
 func packSummary(s pack.Solution, capacity int64) string {
@@ -103,10 +138,16 @@ func packSummary(s pack.Solution, capacity int64) string {
 	return fmt.Sprintf("%d buffers: height %d, lower bound %d, %s", len(s.Offsets), s.Height, s.LowerBound, verdict)
 }
 
-func noFit(table *packcsv.Table, s pack.Solution, capacity int64) error {
+func noFit(table *packcsv.Table, s pack.Solution, o pack.Options) error {
 	if s.Fit == pack.Undecided {
-		return fmt.Errorf("no layout within %d was found before the effort ran out, which does not prove that there is none: the best has height %d, and the lower bound is %d; try --effort thorough",
-			capacity, s.Height, s.LowerBound)
+		ending, advice := "the effort ran out", ""
+		if s.Interrupted {
+			ending = "the interruption"
+		} else if o.Effort != pack.Thorough {
+			advice = "; try --effort thorough"
+		}
+		return fmt.Errorf("no layout within %d was found before %s, which does not prove that there is none: the best has height %d, and the lower bound is %d%s",
+			o.Capacity, ending, s.Height, s.LowerBound, advice)
 	}
 	const most = 20
 	var ids []string
@@ -117,5 +158,5 @@ func noFit(table *packcsv.Table, s pack.Solution, capacity int64) error {
 		ids = append(ids, fmt.Sprintf("and %d more", len(s.Culprits)-most))
 	}
 	return fmt.Errorf("proved not to fit %d: at least %d is needed, and the best found has height %d\n  these buffers alone do not fit: %s",
-		capacity, s.LowerBound, s.Height, strings.Join(ids, ", "))
+		o.Capacity, s.LowerBound, s.Height, strings.Join(ids, ", "))
 }
