@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"flag"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -64,6 +65,20 @@ func total(p *plan.Plan) int64 {
 	return p.Arenas.Device.Size + p.Arenas.Pinned.Size + p.Arenas.Host.Size
 }
 
+// simulate also runs the verifier, as every opening of an arena does.
+func simulate(t *testing.T, p *plan.Plan, seed uint64) error {
+	machine := sim.New(sim.Config{Seed: seed})
+	device, err := machine.Open(0)
+	if err != nil {
+		return err
+	}
+	_, err = exercise.Run(t.Context(), device, p, exercise.Options{Iterations: min(max(p.Frames, 1), plan.MaxFrames) + 2, Seed: seed})
+	if err = errors.Join(err, device.Close()); err == nil && len(machine.Leaks()) > 0 {
+		err = fmt.Errorf("leaks: %v", machine.Leaks())
+	}
+	return err
+}
+
 func TestRandomPipelinesAreSafe(t *testing.T) {
 	t.Parallel()
 	var inPlace, slots, backWaits, budgetWaits int
@@ -73,17 +88,8 @@ func TestRandomPipelinesAreSafe(t *testing.T) {
 		if err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
-		machine := sim.New(sim.Config{Seed: seed})
-		device, err := machine.Open(0)
-		if err != nil {
-			t.Fatal(err)
-		}
-		// Opening the arena runs the verifier.
-		if _, err := exercise.Run(t.Context(), device, loaded, exercise.Options{Iterations: p.Frames + 2, Seed: seed}); err != nil {
+		if err := simulate(t, loaded, seed); err != nil {
 			t.Fatalf("seed %d: %v\n%s", seed, err, p.Bytes())
-		}
-		if err := device.Close(); err != nil || len(machine.Leaks()) > 0 {
-			t.Fatalf("seed %d: %v, leaks %v", seed, err, machine.Leaks())
 		}
 		for _, m := range req.Memories() {
 			if a := p.Arenas.At(m); a.LowerBound > a.Size || a.Optimal != (a.LowerBound == a.Size) {

@@ -121,7 +121,8 @@ func (p *packer) place(chains []liveness.Chain) (placement, error) {
 	var stacked placement
 	if len(chains) > manyRoots {
 		var err error
-		if stacked, err = p.bestStack(chains); err != nil || stacked.height <= p.Enough {
+		var final bool
+		if stacked, final, err = p.bestStack(chains); err != nil || final {
 			return stacked, err
 		}
 	}
@@ -130,7 +131,8 @@ func (p *packer) place(chains []liveness.Chain) (placement, error) {
 		if stacked.offsets != nil {
 			return stacked, nil
 		}
-		return p.bestStack(chains)
+		stacked, _, err := p.bestStack(chains)
+		return stacked, err
 	}
 	placed, err := p.solve(problem, p.Enough)
 	if stacked.offsets != nil && stacked.height < placed.height {

@@ -9,8 +9,9 @@ import (
 
 // bestStack serves where conflicts are too many to list, as between long streams
 // that seldom meet. It splits the chains into shelves that share no bytes with
-// each other, once by their slots alone and once by their lanes too.
-func (p *packer) bestStack(chains []liveness.Chain) (placement, error) {
+// each other, once by their slots alone and once by their lanes too. Final says
+// that listing the conflicts is not worth trying.
+func (p *packer) bestStack(chains []liveness.Chain) (best placement, final bool, err error) {
 	bySlots := func(i int32) int {
 		if p.lives.Roots[chains[i][0]].State {
 			return 0
@@ -25,15 +26,29 @@ func (p *packer) bestStack(chains []liveness.Chain) (placement, error) {
 	}
 	all := schedule.Listed(len(chains))
 	laned, slotted := liveness.GroupBy(all, byLane), liveness.GroupBy(all, bySlots)
-	best, err := p.stack(chains, laned)
-	if err != nil || best.height <= p.Enough || len(laned) == len(slotted) {
-		return best, err
+	for i, shelves := range [][][]int32{laned, slotted} {
+		if i > 0 && (final || len(laned) == len(slotted)) {
+			break
+		}
+		placed, err := p.stack(chains, shelves)
+		if err != nil {
+			return placement{}, false, err
+		}
+		// The shelves' proofs add up to no bound for the whole: one shelf might fit in another's padding.
+		final = placed.height <= p.Enough || placed.height == placed.proved && len(shelves) == len(slotted) && p.slotsNeverShare(chains)
+		if i == 0 || placed.height < best.height {
+			best = placement{offsets: placed.offsets, height: placed.height}
+		}
 	}
-	other, err := p.stack(chains, slotted)
-	if other.height < best.height {
-		best = other
-	}
-	return best, err
+	return best, final, nil
+}
+
+// slotsNeverShare reports whether every chain of several slots spans its frame's
+// begin or end. It then meets every chain of one slot, and stacking loses nothing.
+func (p *packer) slotsNeverShare(chains []liveness.Chain) bool {
+	return !slices.ContainsFunc(chains, func(chain liveness.Chain) bool {
+		return !p.lives.Roots[chain[0]].FromBegin && !p.lives.Roots[chain[len(chain)-1]].ToEnd && p.lives.Slots(chain) > 1
+	})
 }
 
 func (p *packer) stack(chains []liveness.Chain, shelves [][]int32) (placement, error) {
@@ -54,7 +69,7 @@ func (p *packer) stack(chains []liveness.Chain, shelves [][]int32) (placement, e
 				whole.offsets[chain] = append(whole.offsets[chain], base+offset)
 			}
 		}
-		whole.height = base + placed.height
+		whole.height, whole.proved = base+placed.height, whole.proved+placed.proved
 	}
 	return whole, nil
 }
@@ -70,6 +85,9 @@ func (p *packer) shelf(chains []liveness.Chain, until []int32) (placement, error
 		}
 	}
 	placed, err := p.solve(intervalProblem(p.lives, chains, until), 0)
+	if !exact {
+		placed.proved = 0
+	}
 	stride := liveness.RoundUp(placed.height, p.lives.Align)
 	for slot := 1; slot < slots; slot++ {
 		for i, offsets := range placed.offsets {

@@ -55,8 +55,10 @@ func (l *Lives) Bound() int64 {
 
 func (l *Lives) heaviest() (live []layer, bytes int64) {
 	layers := l.layers(l.Chains(l.SafeOffers()))
-	if until, exact := l.Timeline(); exact {
-		live, _ = busiest(layers, func(band *layer) int32 { return until[band.roots[len(band.roots)-1]] })
+	until, exact := l.Timeline()
+	heldUntil := func(band *layer) int32 { return until[band.roots[len(band.roots)-1]] }
+	if exact {
+		live, _ = busiest(layers, heldUntil)
 		return live, weigh(live)
 	}
 	var state, passing []layer
@@ -68,11 +70,17 @@ func (l *Lives) heaviest() (live []layer, bytes int64) {
 		}
 	}
 	live, _ = busiest(passing, (*layer).afterLast)
+	samples := [][]layer{passing}
 	if len(passing)*l.Schedule.Frames > maxAntichain {
-		passing = l.sample(passing)
+		// Where streams meet often, the peak lies near the timeline's; where seldom, near each lane's.
+		held, _ := busiest(passing, heldUntil)
+		samples = [][]layer{held, l.lanePeaks(passing)}
 	}
-	if len(passing)*l.Schedule.Frames <= maxAntichain {
-		if unordered := l.heaviestAntichain(passing); weigh(unordered) > weigh(live) {
+	for _, sample := range samples {
+		if len(sample)*l.Schedule.Frames > maxAntichain {
+			continue
+		}
+		if unordered := l.heaviestAntichain(sample); weigh(unordered) > weigh(live) {
 			live = unordered
 		}
 	}
@@ -80,8 +88,8 @@ func (l *Lives) heaviest() (live []layer, bytes int64) {
 	return live, weigh(live)
 }
 
-// sample returns what is live at each lane's own peak, and what spans a frame's begin or end.
-func (l *Lives) sample(layers []layer) (sample []layer) {
+// lanePeaks returns what is live at each lane's own peak, and what spans a frame's begin or end.
+func (l *Lives) lanePeaks(layers []layer) (sample []layer) {
 	for _, lane := range GroupBy(layers, func(band layer) int {
 		if band.Last == l.frameEnd() {
 			return -1

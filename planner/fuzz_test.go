@@ -1,0 +1,122 @@
+package planner_test
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/verify"
+	"github.com/wsplan/wsplan/graph/diag"
+	"github.com/wsplan/wsplan/graph/pipeline"
+	"github.com/wsplan/wsplan/planner"
+	"github.com/wsplan/wsplan/planner/diff"
+	"github.com/wsplan/wsplan/planner/explain"
+)
+
+func addFiles(f *testing.F, patterns ...string) {
+	for _, pattern := range patterns {
+		paths, _ := filepath.Glob(pattern)
+		if len(paths) == 0 {
+			f.Fatalf("no seeds match %s", pattern)
+		}
+		for _, path := range paths {
+			f.Add(mustRead(f, path))
+		}
+	}
+}
+
+// A pipeline is refused with a place, or gives a plan that verifies, checks and reads back.
+func FuzzPipeline(f *testing.F) {
+	addFiles(f, "../testdata/cases/*.yaml", "../testdata/format1/*.yaml", "../configs/[st]*.yaml")
+	used := mustRead(f, "../testdata/format1/parts/filter.yaml")
+	f.Fuzz(func(t *testing.T, data []byte) {
+		file, err := pipeline.Parse("fuzz.yaml", data)
+		if err != nil {
+			return
+		}
+		g, err := file.Graph(t.Context(), pipeline.Options{ReadFile: func(path string) ([]byte, error) {
+			if filepath.Base(path) != "filter.yaml" {
+				return nil, fs.ErrNotExist
+			}
+			return used, nil
+		}})
+		if err != nil {
+			if messages, ok := errors.AsType[diag.List](err); !ok || len(messages) == 0 || messages[0].Pos.Line == 0 {
+				t.Fatalf("an error with no place: %v", err)
+			}
+			return
+		}
+		p, err := planner.Plan(t.Context(), g, quick)
+		over, isOver := errors.AsType[*planner.BudgetError](err)
+		if isOver {
+			p = over.Plan
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		loaded, err := plan.Parse(p.Bytes())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := planner.Check(g, loaded); errors.As(err, &over) != isOver || err != nil && !isOver {
+			t.Fatalf("the plan fails its own check: %v", err)
+		}
+		describe(t, loaded)
+	})
+}
+
+// A plan that the verifier accepts reads back, can be shown, and corrupts nothing on the simulator.
+func FuzzPlan(f *testing.F) {
+	addFiles(f, "../testdata/format1/*.json")
+	for seed := range uint64(24) {
+		f.Add(mustPlan(f, randomSpec(f, seed), quick).Bytes())
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		p, err := plan.Parse(data)
+		if err != nil || verify.Plan(p) != nil {
+			return
+		}
+		if again, err := plan.Parse(p.Bytes()); err != nil || !bytes.Equal(again.Bytes(), p.Bytes()) {
+			t.Fatalf("the plan does not read back: %v", err)
+		}
+		describe(t, p)
+		if merged, err := plan.Merge(p); err == nil {
+			if err := verify.Plan(merged); err != nil {
+				t.Fatalf("merged: %v", err)
+			}
+		}
+		if a := p.Arenas; max(a.Device.Size, a.Pinned.Size, a.Host.Size, a.Device.Align, a.Pinned.Align, a.Host.Align) < 1<<20 {
+			if err := simulate(t, p, 1); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
+
+// describe puts a plan through everything that shows one as text.
+func describe(t *testing.T, p *plan.Plan) {
+	_, err := explain.Summary(p, explain.Options{})
+	for _, member := range p.Members() {
+		_, peaksErr := explain.Peaks(member)
+		err = errors.Join(err, peaksErr)
+		for _, b := range member.Buffers[:min(len(member.Buffers), 20)] {
+			_, nameErr := explain.Name(member, nil, b.Name)
+			err = errors.Join(err, nameErr)
+		}
+	}
+	if report, diffErr := diff.Plans(p, p, nil); err != nil || diffErr != nil || report.Status != diff.Unchanged {
+		t.Fatalf("%v; against itself: %+v, %v", err, report, diffErr)
+	}
+}
+
+func mustRead(t testing.TB, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
