@@ -66,3 +66,11 @@ func TestRefusals(t *testing.T) {
 		t.Errorf("Append: %v", err)
 	}
 }
+
+func TestFormatSize(t *testing.T) {
+	for bytes, want := range map[int64]string{0: "0 B", 1023: "1023 B", 1024: "1 KiB", 1025: "1.0 KiB", -1536: "-1.5 KiB", 158_886_400: "151.5 MiB", math.MinInt64: "-8 EiB"} {
+		if got := FormatSize(bytes); got != want {
+			t.Errorf("FormatSize(%d) = %q, want %q", bytes, got, want)
+		}
+	}
+}

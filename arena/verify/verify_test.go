@@ -1,0 +1,103 @@
+package verify_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/verify"
+)
+
+// The property tests, which need many plans, are in package planner.
+
+func Example() {
+	p, err := plan.Parse([]byte(`{
+		"format": 1, "name": "race", "frames": 1,
+		"arenas": {"device": {"size": 1024, "align": 256}},
+		"stages": [{"name": "left", "stream": "one", "writes": ["a"]}, {"name": "right", "stream": "two", "writes": ["b"]}],
+		"buffers": [
+			{"name": "a", "memory": "device", "size": 1024, "offsets": [0]},
+			{"name": "b", "memory": "device", "size": 512, "offsets": [512]}
+		]
+	}`))
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(verify.Plan(p))
+	p.Stages[1].Waits = []plan.Wait{{For: "left", By: plan.ByStream}}
+	fmt.Println(verify.Plan(p))
+	// Output:
+	// unsafe plan: "a" and "b" share device bytes [512, 1024), but stage "left" may still use "a" when stage "right" uses "b"
+	// <nil>
+}
+
+type editable struct{ *plan.Plan }
+
+func (p editable) buffer(name string) *plan.Buffer {
+	return &p.Buffers[slices.IndexFunc(p.Buffers, func(b plan.Buffer) bool { return b.Name == name })]
+}
+
+func (p editable) stage(name string) *plan.Stage {
+	return &p.Stages[slices.IndexFunc(p.Stages, func(s plan.Stage) bool { return s.Name == name })]
+}
+
+func refuses(t *testing.T, asUnsafe bool, edits map[string]func(editable)) {
+	for says, edit := range edits {
+		p, err := plan.Load("../../testdata/format1/everything.plan.json")
+		if err = errors.Join(err, verify.Plan(p)); err != nil {
+			t.Fatal(err)
+		}
+		edit(editable{p})
+		err = verify.Plan(p)
+		if _, unsafe := errors.AsType[*verify.UnsafeError](err); err == nil || unsafe != asUnsafe || !strings.Contains(err.Error(), says) {
+			t.Errorf("got %v; want %q", err, says)
+		}
+	}
+}
+
+func TestUnsafePlans(t *testing.T) {
+	refuses(t, true, map[string]func(editable){
+		"reaches outside the device arena":  func(p editable) { p.Arenas.Device.Size = 8192 },
+		"the device arena has 256":          func(p editable) { p.Arenas.Device.Align = 256 },
+		"not a multiple of its alignment":   func(p editable) { p.buffer("raw1").Offsets[0]++ },
+		"its bytes of \"joined\" are at":    func(p editable) { p.buffer("part1").Offsets[1] += 4 },
+		"view \"first\" is misaligned or":   func(p editable) { p.buffer("first").Size = 2000 },
+		"overlaps the part before it":       func(p editable) { p.buffer("detect:device").Parts[1].Offset = 64 },
+		"state shares with nothing":         func(p editable) { p.buffer("history").Offsets[0] = 0 },
+		"kept until its frame ends":         func(p editable) { p.buffer("log").Offsets = []int64{0} },
+		"in use as its frame begins":        func(p editable) { p.buffer("frame0").Offsets = p.buffer("frame0").Offsets[:1] },
+		"may still use \"convert0:pinned\"": func(p editable) { p.stage("detect").Waits[0].By = plan.ByStream },
+		"but no wait orders them":           func(p editable) { p.stage("convert0").Waits = nil },
+		"but no wait ensures it":            func(p editable) { p.stage("pair$").Waits = nil },
+		"not launched before it":            func(p editable) { p.stage("convert0").Waits[0].For = "detect" },
+		"has no stream with which":          func(p editable) { p.stage("report").Waits[0].By = plan.ByStream },
+		"which is device memory":            func(p editable) { p.stage("report").Reads[0] = "scaled" },
+		"before any stage writes it":        func(p editable) { p.stage("upload0").Writes = nil },
+		"cleared by 0 stages":               func(p editable) { p.stage("detect").Clears = nil },
+		"makes no such offer":               func(p editable) { p.stage("scale").InPlace = nil },
+		"\"sharp\" and \"scaled\" share":    func(p editable) { p.buffer("scaled").InPlaceOf = "" },
+		"do not start at the same address":  func(p editable) { p.buffer("scaled").Offsets[0] += 1024 },
+		"that one outlives the stage":       func(p editable) { p.buffer("sharpen.out").Role = plan.Output },
+		"\"detect\" may still use it":       func(p editable) { p.stage("detect").Reads[1] = "sharp" },
+		"under one name":                    func(p editable) { p.stage("scale").Reads = []string{"sharp", "sharpen.out"} },
+	})
+}
+
+func TestMalformedPlans(t *testing.T) {
+	refuses(t, false, map[string]func(editable){
+		"format is 0":              func(p editable) { p.Format = 0 },
+		"frames is 0":              func(p editable) { p.Frames = 0 },
+		"has 2 offsets, with 3":    func(p editable) { p.Frames = 3 },
+		"has 0 offsets":            func(p editable) { p.buffer("raw0").Offsets = nil },
+		"a name of its own":        func(p editable) { p.Stages[1].Name = p.Stages[0].Name },
+		"impossible memory, size":  func(p editable) { p.buffer("raw0").Size = -1 },
+		"more than 63 bits":        func(p editable) { p.buffer("texture").Size = 1<<63 - 1 },
+		"not a buffer of the plan": func(p editable) { p.stage("scale").Reads[0] = "gone" },
+		"not a stage of the plan":  func(p editable) { p.stage("scale").Waits[0].For = "gone" },
+		"no device root buffer":    func(p editable) { p.buffer("first").View = "part0" },
+		"-1 frames back":           func(p editable) { p.stage("scale").Waits[0].Back = -1 },
+	})
+}

@@ -1,0 +1,80 @@
+package pipeline
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"gopkg.in/yaml.v3"
+
+	"github.com/wsplan/wsplan/graph"
+)
+
+func parseSchema(t *testing.T) *jsonschema.Schema {
+	var schema jsonschema.Schema
+	if err := json.Unmarshal([]byte(Schema()), &schema); err != nil {
+		t.Fatal(err)
+	}
+	return &schema
+}
+
+func TestTheSchemaHasTheLoadersKeys(t *testing.T) {
+	schema := parseSchema(t)
+	kinds := schema.Definitions
+	for mapping, keys := range map[*jsonschema.Schema][]string{
+		schema: fileKeys, schema.Properties["budget"]: budgetKeys, kinds["buffer"]: bufferKeys, kinds["part"]: extentKeys,
+		kinds["workspace"]: workspaceKeys, kinds["stage"]: stageKeys, kinds["stage"].Properties["workspace"]: memoryKeys,
+		kinds["group"]: groupKeys, kinds["use"]: useKeys,
+	} {
+		want := slices.Clone(keys)
+		if slices.Contains(keys, "device") {
+			want = slices.AppendSeq(want, maps.Keys(otherSpellings))
+		}
+		if slices.Sort(want); !slices.Equal(slices.Sorted(maps.Keys(mapping.Properties)), want) {
+			t.Errorf("the schema has %v for %v", slices.Sorted(maps.Keys(mapping.Properties)), want)
+		}
+	}
+	for _, name := range kinds["buffer"].Properties["dtype"].AnyOf[0].Enum {
+		if _, err := graph.DType(name.(string)).Canonical(); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestTheSchemaJudgesFilesAsTheLoaderDoes(t *testing.T) {
+	schema, err := parseSchema(t).Resolve(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	validate := func(data []byte) error {
+		var document map[string]any
+		if err := yaml.Unmarshal(data, &document); err != nil {
+			t.Fatal(err)
+		}
+		return schema.Validate(document)
+	}
+	for _, pattern := range []string{"configs/*.yaml", "configs/parts/*.yaml", "examples/*/*.yaml", "testdata/format1/*.yaml", "cmd/wsplan/internal/cli/*.yaml"} {
+		paths, _ := filepath.Glob("../../" + pattern)
+		if len(paths) == 0 {
+			t.Errorf("nothing matches %s", pattern)
+		}
+		for _, path := range paths {
+			data, _ := os.ReadFile(path)
+			if err := validate(data); err != nil {
+				t.Errorf("%s: %v", path, err)
+			}
+		}
+	}
+	for _, bad := range []string{
+		"name: p", "stages: [{name: a, strem: b}]", "order: best\nstages: [{name: a}]", "version: 2\nstages: [{name: a}]",
+		"buffers: {b: {size: 1, role: result}}\nstages: [{name: a}]", "stages: [{name: a, workspace: 4KiB}]", "stages: [{op: a}]",
+	} {
+		if _, err := read(t.Context(), bad, Options{}); err == nil || validate([]byte(bad)) == nil {
+			t.Errorf("both should refuse %q; the loader says %v", bad, err)
+		}
+	}
+}
