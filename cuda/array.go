@@ -69,7 +69,7 @@ func (p *Pool) NewArray(d ArrayDesc) (*Array, error) {
 		return nil, p.explain(err, DeviceMemory, a.Size())
 	}
 	a.init(p.dev, backend.Array, h)
-	p.dev.ledger.add(arrayKey(h), allocation{pool: p, base: Block{n: int(a.Size())}})
+	p.dev.ledger.addNew(arrayKey(h), allocation{pool: p, base: Block{n: int(a.Size())}})
 	return a, nil
 }
 

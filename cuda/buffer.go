@@ -47,6 +47,9 @@ func AllocCopy[T any](from Allocator, m Memory, src []T) (*Buffer[T], error) {
 
 // Adopt returns a buffer that owns, and will free, an allocation that other code got from the driver.
 func Adopt[T any](p *Pool, s Span[T]) (*Buffer[T], error) {
+	if p == nil {
+		return nil, invalid("the pool is nil")
+	}
 	if err := p.Adopt(s.Block()); err != nil {
 		return nil, err
 	}

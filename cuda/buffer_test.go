@@ -122,7 +122,10 @@ func TestGoMemoryOutlivesItsCopy(t *testing.T) {
 		if ref.Value() == nil {
 			r.Error("the source of a queued copy was collected")
 		}
-		r.ok(r.a.Close())
+		r.ok(r.a.Synchronize())
+		if runtime.GC(); ref.Value() != nil {
+			r.Error("the source of a finished copy is still held")
+		}
 		r.holds(b, count(5, 1024)...)
 	})
 }
@@ -195,6 +198,8 @@ func TestBadInputNeverReachesTheDriver(t *testing.T) {
 		"overflowing offset":  b.UploadAt(nil, math.MaxInt, count(0, 2)),
 		"overlap":             cuda.Copy(r.a, cuda.Must(span.Sub(0, 2)), cuda.Must(span.Sub(1, 2))),
 		"no stream":           cuda.Zero(nil, span),
+		"no pool":             errorOf(cuda.Adopt(nil, span)),
+		"nothing to capture":  errorOf(r.a.Capture(nil)),
 		"no event":            r.a.Wait(nil),
 		"misaligned cast":     errorOf(cuda.Cast[uint32](cuda.Must(span.Block().Sub(1, 8)))),
 		"null pointer":        errorOf(cuda.SpanAt[byte](cuda.DeviceMemory, 0, 1)),

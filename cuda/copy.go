@@ -111,20 +111,28 @@ type heldCopy struct {
 	done *Event
 }
 
-func (h *heldMemory) hold(s *Stream, uses goMemory) error {
+// release lets go of the memory of the copies that are done.
+func (h *heldMemory) release() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for len(h.copies) > 0 {
-		done, err := h.copies[0].done.Done()
-		if err != nil {
+	finished := 0
+	defer func() { h.copies = slices.Delete(h.copies, 0, finished) }()
+	for _, c := range h.copies {
+		if done, err := c.done.Done(); err != nil || !done {
 			return err
 		}
-		if !done {
-			break
-		}
-		h.spare = append(h.spare, h.copies[0].done)
-		h.copies = slices.Delete(h.copies, 0, 1)
+		h.spare = append(h.spare, c.done)
+		finished++
 	}
+	return nil
+}
+
+func (h *heldMemory) hold(s *Stream, uses goMemory) error {
+	if err := h.release(); err != nil {
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	if len(h.spare) == 0 {
 		e, err := s.dev.NewEvent()
 		if err != nil {

@@ -73,7 +73,11 @@ func located(err error) error {
 		return err
 	}
 	file, line := callSite()
-	return &Error{Code: Code(e.Code), Name: e.Name, Text: e.Text, Call: e.Call, File: file, Line: line}
+	err = &Error{Code: Code(e.Code), Name: e.Name, Text: e.Text, Call: e.Call, File: file, Line: line}
+	if e.Code == backend.ContextDestroyed {
+		return fmt.Errorf("device: %w: %w", ErrFreed, err)
+	}
+	return err
 }
 
 // callSite finds the nearest caller outside this module's run-time libraries.

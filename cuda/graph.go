@@ -22,6 +22,9 @@ func (s *Stream) Capture(record func() error) (g *Graph, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if record == nil {
+		return nil, invalid("there is no function to capture")
+	}
 	if err := s.dev.backend.BeginCapture(stream); err != nil {
 		return nil, located(err)
 	}

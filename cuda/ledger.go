@@ -99,6 +99,18 @@ func (l *Ledger) Live() []Allocation {
 	return live
 }
 
+// addNew counts what the driver has just allocated. An entry under its key is then stale: it
+// leaked, and went with its context.
+func (l *Ledger) addNew(key uint64, a allocation) {
+	l.mu.Lock()
+	if stale, ok := l.live[key]; ok {
+		delete(l.live, key)
+		l.post(stale, -stale.base.Size())
+	}
+	l.mu.Unlock()
+	l.add(key, a)
+}
+
 // add counts an allocation, unless its key is taken.
 func (l *Ledger) add(key uint64, a allocation) bool {
 	if l.debug.Load() {

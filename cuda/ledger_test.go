@@ -87,3 +87,17 @@ func TestOutOfMemoryExplainsItself(t *testing.T) {
 		cuda.Must(cuda.Alloc[byte](r.dev, cuda.DeviceMemory, 1<<42))
 	})
 }
+
+// A context that is destroyed takes what leaked with it, and the next one may hand out the same addresses.
+func TestStaleEntryGivesWayToANewAllocation(t *testing.T) {
+	twin, _ := cudatest.Sim(t, sim.Config{})
+	first := cuda.Must(twin.Alloc(cuda.DeviceMemory, 100, 1))
+	cuda.Check(twin.Free(first))
+
+	dev, _ := cudatest.Sim(t, sim.Config{})
+	cuda.Check(dev.Pool("gone").Adopt(first))
+	b := cuda.Must(dev.Alloc(cuda.DeviceMemory, 40, 1))
+	equal(t, "the address", b.Addr(), first.Addr())
+	equal(t, "the bytes counted", dev.Ledger().Total(cuda.DeviceMemory).Current, 40)
+	rig{T: t}.ok(dev.Free(b))
+}

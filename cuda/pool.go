@@ -58,7 +58,7 @@ func (p *Pool) Alloc(m Memory, size, align int64) (Block, error) {
 		return Block{}, p.explain(err, m, padded)
 	}
 	b := base.sub(int(-base.addr&uint64(align-1)), int(size))
-	p.dev.ledger.add(b.addr, allocation{pool: p, base: base})
+	p.dev.ledger.addNew(b.addr, allocation{pool: p, base: base})
 	return b, nil
 }
 

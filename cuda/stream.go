@@ -48,7 +48,10 @@ func (s *Stream) Synchronize() error {
 	if err != nil {
 		return err
 	}
-	return located(s.dev.backend.SyncStream(h))
+	if err := s.dev.backend.SyncStream(h); err != nil {
+		return located(err)
+	}
+	return s.held.release()
 }
 
 // Done reports whether the stream's work is done, without waiting.
@@ -118,8 +121,13 @@ func (d *Device) NewEvent() (*Event, error) {
 	return e, nil
 }
 
-// Handle returns the CUevent, for other libraries.
-func (e *Event) Handle() uintptr { return e.handle.Load() }
+// Handle returns the CUevent, for other libraries. It is 0 for a nil or closed event.
+func (e *Event) Handle() uintptr {
+	if e == nil {
+		return 0
+	}
+	return e.handle.Load()
+}
 
 // Synchronize waits until the event is done.
 func (e *Event) Synchronize() error {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/wsplan/wsplan/cuda"
+	"github.com/wsplan/wsplan/cuda/sim"
 )
 
 func TestEventsOrderStreams(t *testing.T) {
@@ -76,4 +77,12 @@ func TestFailedCaptureLeavesStreamsUsable(t *testing.T) {
 		}
 		r.holds(b, 10)
 	})
+}
+
+func TestClosedDevice(t *testing.T) {
+	dev := cuda.Must(sim.New(sim.Config{}).Open(0))
+	r := rig{T: t}
+	r.ok(errors.Join(dev.Close(), dev.Close()))
+	r.fails(errorOf(dev.NewStream()), cuda.ErrFreed, "device")
+	r.fails(errorOf(cuda.Alloc[byte](dev, cuda.DeviceMemory, 1)), cuda.ErrFreed)
 }

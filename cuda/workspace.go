@@ -93,12 +93,12 @@ func (w *Workspace) Acquire(m req.Memory, s *Stream) (Block, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	err := w.expect(m, false)
-	if ready := *w.ready.At(m); err == nil && ready != nil {
-		if s != nil {
-			err = s.Wait(ready)
-		} else {
-			err = ready.Synchronize()
-		}
+	switch {
+	case err != nil || *w.ready.At(m) == nil:
+	case s != nil:
+		err = s.Wait(*w.ready.At(m))
+	default:
+		err = (*w.ready.At(m)).Synchronize()
 	}
 	if err != nil {
 		return Block{}, err

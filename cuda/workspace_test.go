@@ -16,6 +16,7 @@ func TestWorkspaceAllocatesWhatHasASize(t *testing.T) {
 		equal(r, "the allocations", len(r.dev.Ledger().Live())-before, 2)
 		equal(r, "the sizes", [3]int64{blocks.Device.Size(), blocks.Pinned.Size(), blocks.Host.Size()}, [3]int64{100, 0, 7})
 		equal(r, "the misalignment", blocks.Device.Addr()%(1<<22)+blocks.Host.Addr()%8192, 0)
+		r.fails(errorOf(w.Acquire(req.Host+1, nil)), cuda.ErrArgument)
 		r.ok(w.Free())
 		r.ok(w.Free())
 		equal(r, "the blocks once freed", w.Blocks(), cuda.Blocks{})

@@ -176,6 +176,13 @@ func TestFailuresEndOnlyTheirFrame(t *testing.T) {
 	})
 }
 
+func TestPlanWithNoStagesCanBeCancelled(t *testing.T) {
+	each(t, &plan.Plan{Format: plan.Format, Name: "empty", Frames: 1}, func(a app) {
+		ctx, cancel := context.WithCancel(a.Context())
+		a.fails(a.start().Run(ctx, 5, nil, func(int) error { cancel(); return nil }), context.Canceled, "frame 1")
+	})
+}
+
 func TestNewChecksItsArguments(t *testing.T) {
 	each(t, load("relay"), func(a app) {
 		_, err := executor.New(a.arena, map[string]executor.Func{"upload": a.stages["upload"], "downlaod": a.stages["download"]})

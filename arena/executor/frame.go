@@ -21,7 +21,8 @@ type Frame struct {
 func (f Frame) Number() int { return f.n }
 
 // Run runs count frames, with as many in flight as the plan allows. It calls fill as each begins
-// and take as each ends, in order; either may be nil. No frame is in flight when it returns.
+// and take as each ends, in order; either may be nil. No frame is in flight when it returns:
+// after an error, the others are waited for but not taken.
 func (e *Executor) Run(ctx context.Context, count int, fill, take func(frame int) error) (err error) {
 	if count < 0 {
 		return fmt.Errorf("%w: cannot run %d frames", cuda.ErrArgument, count)
@@ -133,6 +134,9 @@ func (f Frame) slot() *slot { return &f.e.slots[f.n%len(f.e.slots)] }
 func (f Frame) launch(ctx context.Context) (err error) {
 	e, s := f.e, f.slot()
 	s.awaited = s.tails
+	if len(e.steps) == 0 && ctx.Err() != nil {
+		return fmt.Errorf("frame %d: %w", f.n, context.Cause(ctx))
+	}
 	if e.graph == nil {
 		if err := e.launchStages(ctx, f.n); err != nil {
 			return err

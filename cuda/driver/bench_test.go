@@ -41,12 +41,17 @@ func newAsyncPool() *asyncPool {
 	return p
 }
 
+// poolCalls counts the allocations and frees that go past the ledger.
+var poolCalls int
+
 func (p *asyncPool) alloc(s *cuda.Stream, size int64) uint64 {
+	poolCalls++
 	p.allocate.CallNumbers(uintptr(unsafe.Pointer(&p.result)), uintptr(size), s.Handle())
 	return uint64(p.result)
 }
 
 func (p *asyncPool) free(s *cuda.Stream, addr uint64) {
+	poolCalls++
 	p.release.CallNumbers(uintptr(addr), s.Handle())
 }
 

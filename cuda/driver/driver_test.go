@@ -51,7 +51,7 @@ func TestThreadKeepsItsContext(t *testing.T) {
 	if err := borrowed.Close(); err != nil || borrowed.Handle() != own || dev.Handle() == own {
 		t.Errorf("%v; the contexts are %#x and %#x beside the thread's %#x", err, borrowed.Handle(), dev.Handle(), own)
 	}
-	if err := borrowed.Synchronize(); !errors.Is(err, cuda.Code(709)) {
+	if err := borrowed.Synchronize(); !errors.Is(err, cuda.Code(709)) || !errors.Is(err, cuda.ErrFreed) {
 		t.Errorf("a closed device gives %v", err)
 	}
 }

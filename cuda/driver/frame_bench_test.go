@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -184,6 +186,14 @@ func BenchmarkFrame(b *testing.B) {
 	}
 }
 
+// A lineCounter counts the ledger's trace: a line for each allocation and each free.
+type lineCounter int
+
+func (c *lineCounter) Write(line []byte) (int, error) {
+	*c++
+	return len(line), nil
+}
+
 func benchmarkFrames(b *testing.B, w *workload, open func(*workload, *cuda.Device, *cuda.Stream) strategy) {
 	dev, own := bareGPU(b)
 	var memory strategy
@@ -209,7 +219,8 @@ func benchmarkFrames(b *testing.B, w *workload, open func(*workload, *cuda.Devic
 	memory = open(w, dev, own)
 	defer memory.close()
 	if memory.tooLarge {
-		b.Skip("out of device memory")
+		fmt.Println(b.Name(), "does not fit in device memory") // a skip alone shows only under -v
+		b.SkipNow()
 	}
 
 	// Host time is spent in Launch, which has a free slot each time here and so waits only where the plan says.
@@ -230,10 +241,15 @@ func benchmarkFrames(b *testing.B, w *workload, open func(*workload, *cuda.Devic
 		next()
 	}
 	launching = 0
+	var traced lineCounter
+	dev.Ledger().SetLogger(slog.New(slog.NewTextHandler(&traced, &slog.HandlerOptions{Level: slog.LevelDebug})))
+	poolCallsBefore := poolCalls
 	b.ReportAllocs()
 	for b.Loop() {
 		next()
 	}
+	dev.Ledger().SetLogger(nil)
+	b.ReportMetric(float64(int(traced)+poolCalls-poolCallsBefore)/float64(b.N), "alloc+free/frame")
 	for i := range inFlight {
 		cuda.Check(inFlight[(launched+i)%w.Frames].Finish(take))
 	}
