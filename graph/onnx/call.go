@@ -38,7 +38,7 @@ func (c *call) apply() {
 	case r == nil || c.domain != "":
 		undecided("the operator is unknown")
 	case c.opset < 7:
-		undecided("shapes are inferred from opset 7 on, the model has opset %d", c.opset)
+		undecided("shapes are inferred from opset 7 on, the model has opset %d (onnx.version_converter can raise it)", c.opset)
 	default:
 		r(c)
 	}

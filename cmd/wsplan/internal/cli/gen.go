@@ -5,8 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"go/build"
+	"go/parser"
+	"go/token"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -31,20 +35,38 @@ func genCommand() *cobra.Command {
   wsplan gen c detect.plan.json -o detect_plan.h --check`,
 	}
 	prefix := c.Flags().String("prefix", "", "start every identifier with this `name` (default: the plan's)")
-	generates(c, func(p *plan.Plan) ([]byte, error) { return codegen.C(p, *prefix) })
+	generates(c, func(p *plan.Plan, _ string) ([]byte, error) { return codegen.C(p, *prefix) })
 
 	goFile := &cobra.Command{
 		Use:     "go PLAN|PIPELINE",
 		Short:   "Generate typed Go accessors",
-		Example: "  //go:generate wsplan gen go detect.plan.json -o detect_plan.go --package main",
+		Example: "  //go:generate wsplan gen go detect.plan.json -o detect_plan.go",
 	}
-	pkg := goFile.Flags().String("package", "", "the package's `name` (default: go:generate's, or else the plan's)")
-	generates(goFile, func(p *plan.Plan) ([]byte, error) { return codegen.Go(p, cmp.Or(*pkg, os.Getenv("GOPACKAGE"))) })
+	pkg := goFile.Flags().String("package", "", "the package's `name` (default: that of the -o file's folder, or else the plan's)")
+	generates(goFile, func(p *plan.Plan, output string) ([]byte, error) {
+		return codegen.Go(p, cmp.Or(*pkg, packageOf(output)))
+	})
 	cmd.AddCommand(c, goFile)
 	return cmd
 }
 
-func generates(cmd *cobra.Command, generate func(*plan.Plan) ([]byte, error)) {
+// packageOf returns the package that a Go file belongs in, if that is known. It is
+// the same under go generate and from a shell, so that either can check the other's file.
+func packageOf(file string) string {
+	if name := os.Getenv("GOPACKAGE"); name != "" && filepath.Dir(file) == "." {
+		return name
+	}
+	if filepath.Ext(file) != ".go" {
+		return ""
+	}
+	if old, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.PackageClauseOnly); err == nil {
+		return old.Name.Name
+	}
+	folder, _ := build.ImportDir(filepath.Dir(file), 0) // it has no name if there are no Go files
+	return folder.Name
+}
+
+func generates(cmd *cobra.Command, generate func(p *plan.Plan, output string) ([]byte, error)) {
 	l := newLoader(cmd)
 	output := cmd.Flags().StringP("output", "o", "", "write to this `file`")
 	check := cmd.Flags().Bool("check", false, "write nothing, and exit 1 if the -o file is stale")
@@ -57,12 +79,12 @@ func generates(cmd *cobra.Command, generate func(*plan.Plan) ([]byte, error)) {
 		if err != nil {
 			return err
 		}
-		code, err := generate(p.Plan)
+		code, err := generate(p.Plan, *output)
 		if err != nil {
 			return err
 		}
 		if !*check {
-			return deliver(cmd, *output, code, args[0])
+			return deliver(cmd, *output, code, args[0], planPath(args[0], l.profile))
 		}
 		have, err := os.ReadFile(*output)
 		switch {

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -14,15 +16,14 @@ import (
 	"github.com/wsplan/wsplan/graph/onnx"
 )
 
-// maxModelBytes is protobuf's own limit. Larger models keep their weights in other files.
-const maxModelBytes = 1<<31 - 1
-
 type modelFlags struct {
 	dims  []string
 	plain bool
+	owner *cobra.Command
 }
 
 func (f *modelFlags) addTo(cmd *cobra.Command) {
+	f.owner = cmd
 	cmd.Flags().StringArrayVar(&f.dims, "dim", nil, "give a model's symbolic dimension a value, as `name=N`; may be repeated")
 	cmd.Flags().BoolVar(&f.plain, "plain", false, "import a model with no views and no inplace")
 }
@@ -49,16 +50,35 @@ func importCommand() *cobra.Command {
 	return cmd
 }
 
+// dimValue matches the first of a list such as "batch=1,seq=128". A name may itself hold commas and spaces.
+var dimValue = regexp.MustCompile(`(?s)^\s*(.+?)\s*=\s*(-?\d+)(?:[,\s]+|$)`)
+
+func parseDims(flags []string) (map[string]int64, error) {
+	dims := map[string]int64{}
+	for _, flag := range flags {
+		for rest, more := flag, true; more; more = rest != "" {
+			match := dimValue.FindStringSubmatch(rest)
+			if match == nil {
+				return nil, fmt.Errorf("--dim %q: the form is name=N, with a whole number", flag)
+			}
+			value, err := strconv.ParseInt(match[2], 10, 64)
+			if err != nil {
+				return nil, fmt.Errorf("--dim %q: %w", flag, errors.Unwrap(err))
+			}
+			if earlier, given := dims[match[1]]; given && earlier != value {
+				return nil, fmt.Errorf("--dim gives %q both %d and %d", match[1], earlier, value)
+			}
+			dims[match[1]], rest = value, rest[len(match[0]):]
+		}
+	}
+	return dims, nil
+}
+
 // importModel reads the model from the revision, if there is one.
 func (f *modelFlags) importModel(ctx context.Context, path string, at *revision) ([]byte, error) {
-	options := onnx.Options{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Dims: map[string]int64{}, Plain: f.plain}
-	for _, dim := range f.dims {
-		split := strings.LastIndexByte(dim, '=')
-		value, err := strconv.ParseInt(strings.TrimSpace(dim[split+1:]), 10, 64)
-		if split <= 0 || err != nil {
-			return nil, fmt.Errorf("--dim %q: the form is name=N, with a whole number", dim)
-		}
-		options.Dims[dim[:split]] = value
+	dims, err := parseDims(f.dims)
+	if err != nil {
+		return nil, err
 	}
 	read := readModel
 	if at != nil {
@@ -68,11 +88,27 @@ func (f *modelFlags) importModel(ctx context.Context, path string, at *revision)
 	if err != nil {
 		return nil, err
 	}
+	options := onnx.Options{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Dims: dims, Plain: f.plain}
 	yaml, err := onnx.Import(ctx, model, options)
+	if err != nil && f.addSetValues(dims) {
+		yaml, err = onnx.Import(ctx, model, options)
+	}
 	if err != nil {
 		return nil, inFile{path, err}
 	}
 	return yaml, nil
+}
+
+// addSetValues lets --set stand in for a missing --dim, and reports whether it added any.
+func (f *modelFlags) addSetValues(dims map[string]int64) (added bool) {
+	flags, _ := f.owner.Flags().GetStringArray("set") // none, if the command lacks the flag
+	values, _ := parseDims(flags)                     // none, if one is a formula
+	for name, value := range values {
+		if _, given := dims[name]; !given {
+			dims[name], added = value, true
+		}
+	}
+	return added
 }
 
 func readModel(path string) ([]byte, error) {
@@ -81,8 +117,8 @@ func readModel(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > maxModelBytes {
-		return nil, inFile{path, fmt.Errorf("the file is larger than the limit of %d bytes that ONNX has", maxModelBytes)}
+	if info, err := file.Stat(); err == nil && info.Size() > onnx.MaxModelSize {
+		return nil, inFile{path, errors.New("the file is larger than ONNX's limit of 2 GiB; save the model with its weights as external data")}
 	}
-	return io.ReadAll(io.LimitReader(file, maxModelBytes))
+	return io.ReadAll(io.LimitReader(file, onnx.MaxModelSize))
 }
