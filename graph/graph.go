@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/wsplan/wsplan/arena/plan"
@@ -32,6 +33,8 @@ type Graph struct {
 	paramPos, stagePos []diag.Pos
 	bufferPos          []diag.Pos
 	formulas           []string
+	// bufferNumbers is made when first needed, since planning never needs it.
+	bufferNumbers func() map[string]int
 }
 
 // Dependency says that a stage needs another to be done first.
@@ -59,6 +62,7 @@ func New(spec Spec) (*Graph, error) {
 	b.dropUnused()
 	b.renumber(order)
 	b.warnings = b.warnings.Sorted()
+	b.bufferNumbers = sync.OnceValue(b.Graph.numberBuffers)
 	return b.Graph, nil
 }
 
@@ -101,7 +105,19 @@ func (g *Graph) BufferPos(name string) diag.Pos { return at(g.bufferPos, g.findB
 func (g *Graph) Formula(name string) string { return at(g.formulas, g.findBuffer(name)) }
 
 func (g *Graph) findBuffer(name string) int {
-	return slices.IndexFunc(g.outline.Buffers, func(b plan.Buffer) bool { return b.Name == name })
+	if g.bufferNumbers == nil {
+		return -1
+	}
+	return g.bufferNumbers()[name] - 1
+}
+
+// numberBuffers counts from 1, so that an unknown name has 0.
+func (g *Graph) numberBuffers() map[string]int {
+	numbers := make(map[string]int, len(g.outline.Buffers))
+	for i := range g.outline.Buffers {
+		numbers[g.outline.Buffers[i].Name] = i + 1
+	}
+	return numbers
 }
 
 func at[T any](list []T, i int) (item T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/wsplan/wsplan/arena/verify"
 	"github.com/wsplan/wsplan/graph"
 	"github.com/wsplan/wsplan/graph/diag"
+	"github.com/wsplan/wsplan/planner/internal/text"
 )
 
 // StaleError reports a plan that does not describe its graph.
@@ -37,8 +38,8 @@ func Check(g *graph.Graph, p *plan.Plan) error {
 	if c.count == 0 {
 		c.launchOrder()
 	}
-	if c.count > maxDifferences {
-		c.messages.Add(diag.Pos{}, fmt.Sprintf("and %d more differences", c.count-maxDifferences))
+	if more := c.count - len(c.messages); more > 0 {
+		c.messages.Add(diag.Pos{}, "and "+text.Count(more, "more difference"))
 	}
 	if c.count > 0 {
 		return &StaleError{c.messages}
@@ -56,10 +57,15 @@ type comparison struct {
 	count     int
 }
 
-// differ finds a place only for the differences that are shown, since that takes a search.
-func (c *comparison) differ(find func(string) diag.Pos, name, text string) {
-	if c.count++; c.count <= maxDifferences {
-		c.messages.Add(find(name), text)
+// differ shows only the first repetition of a line. Finding a line can take a search, so it soon stops looking.
+func (c *comparison) differ(find func(string) diag.Pos, name, how string) {
+	if c.count++; len(c.messages) >= maxDifferences || c.count > 20*maxDifferences {
+		return
+	}
+	pos := find(name)
+	repeats := func(m diag.Message) bool { return pos.Via != nil && m.Pos.String() == pos.String() }
+	if !slices.ContainsFunc(c.messages, repeats) {
+		c.messages.Add(pos, how)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/wsplan/wsplan/planner/internal/liveness"
 )
 
-func (r *Report) compareParams(was, is *side, g *graph.Graph) {
+func (r *Report) compareParams(was, is *side) {
 	old, differs := map[string]string{}, map[string]bool{}
 	for _, p := range was.Params {
 		old[p.Name] = p.Value
@@ -23,16 +23,27 @@ func (r *Report) compareParams(was, is *side, g *graph.Graph) {
 		if !differs[p.Name] {
 			continue
 		}
-		param := Param{Name: p.Name, Old: old[p.Name], New: p.Value, Derived: slices.ContainsFunc(p.From, func(from string) bool { return differs[from] })}
-		if g != nil {
-			param.File, param.Line = g.ParamPos(p.Name).File, g.ParamPos(p.Name).Line
-		}
-		r.Params = append(r.Params, param)
+		derived := slices.ContainsFunc(p.From, func(from string) bool { return differs[from] })
+		r.Params = append(r.Params, Param{Name: p.Name, Old: old[p.Name], New: p.Value, Derived: derived})
 	}
 	for _, p := range was.Params {
 		if _, stays := differs[p.Name]; !stays {
 			r.Params = append(r.Params, Param{Name: p.Name, Old: p.Value})
 		}
+	}
+}
+
+func (r *Report) locate(g *graph.Graph) {
+	if g == nil {
+		return
+	}
+	for i, p := range r.Params {
+		pos := g.ParamPos(p.Name)
+		r.Params[i].File, r.Params[i].Line = pos.File, pos.Line
+	}
+	for i, b := range r.Buffers {
+		pos := g.BufferPos(b.Name)
+		r.Buffers[i].File, r.Buffers[i].Line = pos.File, pos.Line
 	}
 }
 

@@ -156,7 +156,9 @@ func (r *Report) compareBuffers(was, is *side) {
 			r.Buffers = append(r.Buffers, Buffer{Name: b.Name, Memory: b.Memory, Status: Removed, Old: b.Size})
 		}
 	}
-	slices.SortStableFunc(r.Buffers, func(a, b Buffer) int { return cmp.Compare(max(b.New-b.Old, b.Old-b.New), max(a.New-a.Old, a.Old-a.New)) })
+	slices.SortStableFunc(r.Buffers, func(a, b Buffer) int {
+		return cmp.Compare(max(b.New-b.Old, b.Old-b.New), max(a.New-a.Old, a.Old-a.New))
+	})
 }
 
 func (r *Report) compareInPlace(old, b *plan.Buffer) {

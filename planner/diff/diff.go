@@ -95,7 +95,9 @@ type Buffer struct {
 	// Params lists the params that differ and that its size is computed from.
 	Params []string `json:"params,omitempty"`
 	// OffPeak says that it is in the arena, but adds nothing to the peak.
-	OffPeak bool `json:"off_peak,omitempty"`
+	OffPeak bool   `json:"off_peak,omitempty"`
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
 }
 
 // Change is one other difference. Kind is "waits", "order", "inplace", "stages",
@@ -107,7 +109,7 @@ type Change struct {
 
 // Plans verifies two plans and compares them. One of them may be nil, for a
 // pipeline that is added or removed. The new plan's graph gives the places of
-// params, and may be nil.
+// params and buffers, and may be nil.
 func Plans(before, after *plan.Plan, g *graph.Graph) (*Report, error) {
 	if before == nil && after == nil {
 		return nil, errors.New("no plans to compare")
@@ -136,10 +138,11 @@ func compare(before, after *plan.Plan, g *graph.Graph) *Report {
 	case len(before.Plans)+len(after.Plans) > 0:
 		r.compareMembers(before, after)
 	default:
-		r.compareParams(was, is, g)
+		r.compareParams(was, is)
 		r.compareSchedules(was, is)
 		r.compareBuffers(was, is)
 		r.compareSettings(was, is)
+		r.locate(g)
 		for m := range r.Memories {
 			r.explainChange(req.Memory(m), was, is)
 		}

@@ -15,8 +15,12 @@ const few = 6
 // Text writes reports for a terminal. Several get a title each.
 func Text(reports ...*Report) string {
 	reports = withMembers(reports)
-	var blocks []string
+	var blocks, unchanged []string
 	for _, r := range reports {
+		if r.Status == Unchanged && len(reports) > 1 {
+			unchanged = append(unchanged, text.Name(r.Name))
+			continue
+		}
 		table := text.Table{Align: "ll"}
 		for _, v := range r.verdicts() {
 			table.Add(v.name, strings.Join(slices.DeleteFunc([]string{v.sizes, v.change, v.budget}, func(s string) bool { return s == "" }), "  "))
@@ -26,10 +30,10 @@ func Text(reports ...*Report) string {
 		if len(reports) > 1 || r.Status != Changed {
 			block = r.title() + "\n" + block
 		}
-		if r.Status == Unchanged && len(reports) > 1 {
-			block = r.title() + "\n"
-		}
 		blocks = append(blocks, block)
+	}
+	if len(unchanged) > 0 {
+		blocks = append(blocks, "unchanged: "+strings.Join(unchanged, ", ")+"\n")
 	}
 	return strings.Join(blocks, "\n")
 }
@@ -88,21 +92,23 @@ func (r *Report) causeRows() (rows [][]string) {
 			causes = append(causes, p.describe())
 		}
 	}
-	var edited, others []string
-	for _, b := range r.Buffers {
-		if b.OffPeak {
-			offPeak = append(offPeak, text.Name(b.Name)+" "+signed(b.New-b.Old))
+	var others []string
+	for _, alike := range groupAlike(r.Buffers) {
+		b, name := alike[0], text.Name(alike[0].Name)
+		if len(alike) > 1 {
+			name += fmt.Sprintf(" (and %s like it)", text.Commas(int64(len(alike)-1)))
+		}
+		if !slices.ContainsFunc(alike, func(b Buffer) bool { return !b.OffPeak }) {
+			offPeak = append(offPeak, name+" "+signed(b.New-b.Old))
 		}
 		if b.Status == Changed && len(b.Params) == 0 {
-			edited = append(edited, fmt.Sprintf("%s %s -> %s", text.Name(b.Name), text.Commas(b.Old), text.Commas(b.New)))
+			causes = append(causes, fmt.Sprintf("%s %s -> %s%s", name, text.Commas(b.Old), text.Commas(b.New), place(b.File, b.Line)))
 		} else if b.Status != Changed {
-			others = append(others, text.Name(b.Name)+" "+string(b.Status))
+			others = append(others, name+" "+string(b.Status))
 		}
 	}
-	for _, list := range [][]string{edited, others} {
-		if len(list) > 0 {
-			causes = append(causes, text.List(list, few))
-		}
+	if len(others) > 0 {
+		causes = append(causes, text.List(others, few))
 	}
 	rows = labelled("cause", causes, few+2)
 	for _, m := range r.Memories {
@@ -124,10 +130,28 @@ func (p Param) describe() string {
 	case p.New == "":
 		line = text.Name(p.Name) + " is no longer a param"
 	}
-	if p.Line > 0 {
-		line += fmt.Sprintf(" (%s:%d)", text.Name(p.File), p.Line)
+	return line + place(p.File, p.Line)
+}
+
+func place(file string, line int) string {
+	if line == 0 {
+		return ""
 	}
-	return line
+	return fmt.Sprintf(" (%s:%d)", text.Name(file), line)
+}
+
+// groupAlike joins the buffers that one line declares and that change in the same way.
+func groupAlike(buffers []Buffer) (groups [][]Buffer) {
+	index := map[string]int{}
+	for _, b := range buffers {
+		key := fmt.Sprint(b.Memory, b.Status, b.Old, b.New, place(b.File, b.Line))
+		if at, known := index[key]; known && b.Line > 0 {
+			groups[at] = append(groups[at], b)
+		} else {
+			index[key], groups = len(groups), append(groups, []Buffer{b})
+		}
+	}
+	return groups
 }
 
 // describePeak gives numbers that add up to the arena's change.

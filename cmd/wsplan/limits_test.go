@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func bomb(format string) string {
+	text := "params:\n  p0: &a0 {name: s}\n"
+	for i := 1; i < 30; i++ {
+		text += fmt.Sprintf("  p%d: &a%[1]d "+format+"\n", i, i-1)
+	}
+	return text + "stages: [*a29]"
+}
+
+func TestInputPastALimitIsRefusedWithinCaps(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the caps are Linux's")
+	}
+	needs(t, "sh")
+	sized := func(size string) string { return "stages: [{name: s, workspace: {device: '" + size + "'}}]" }
+	chain := "params:\n"
+	for i := range 10_001 {
+		chain += fmt.Sprintf("  p%d: p%d\n", i, i+1)
+	}
+	for name, text := range map[string]string{
+		"file size":     strings.Repeat("# remark\n", 4<<20),
+		"repeat":        "stages: [{name: s$i, repeat: {i: 1e18}}]",
+		"nested repeat": "stages: [{name: s$i.$j, repeat: {i: 1000, j: 1000}}]",
+		"stages":        "stages: [{name: a$i, repeat: {i: 250000}}, {name: b}]",
+		"streams":       "stages: [{name: s$i, stream: s$i, repeat: {i: 1025}}]",
+		"product":       "frames: 32\nstages: [{name: s$i, stream: s$(i % 1000), repeat: {i: 2000}}]",
+		"frames":        "frames: 1e9\nstages: [{name: s}]",
+		"params":        chain + "stages: [{name: s}]",
+		"magnitude":     sized("9^9^9"),
+		"depth":         sized(strings.Repeat("(", 1000) + "1"),
+		"length":        sized(strings.Repeat("1+", 1<<20) + "1"),
+		"name":          "stages: [{name: " + strings.Repeat("n", 5000) + "}]",
+		"nesting":       strings.Repeat("{stages: [", 40) + strings.Repeat("]}", 40),
+		"own anchor":    "stages: &s [{stages: *s}]",
+		"own merge":     "stages: [&s {<<: *s}]",
+		"alias bomb":    bomb("{stages: [*a%[2]d, *a%[2]d, *a%[2]d]}"),
+		"merge bomb":    bomb("{<<: [*a%[2]d, *a%[2]d, *a%[2]d]}"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			path := filepath.Join(t.TempDir(), "p.yaml")
+			if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+				t.Fatal(err)
+			}
+			// 1 GiB of memory, and 30 s of CPU.
+			out, err := exec.Command("sh", "-c", `ulimit -d 1048576 && ulimit -t 30 && exec wsplan plan "$0"`, path).CombinedOutput()
+			if fmt.Sprint(err) != "exit status 2" || !strings.Contains(string(out), "limit") && !strings.Contains(string(out), "from 1 to") {
+				t.Errorf("%v: %.2000s", err, out)
+			}
+		})
+	}
+}

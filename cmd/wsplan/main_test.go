@@ -1,0 +1,130 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/cmd/wsplan/internal/cli"
+)
+
+const repository = "../.."
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"wsplan": main}) }
+
+// TestScripts runs testdata/*.txtar, with two commands of its own:
+//
+//	status N ARG...        runs wsplan, and wants that exit status
+//	replace FILE OLD NEW   edits a file
+func TestScripts(t *testing.T) {
+	top, err := filepath.Abs(repository)
+	if err != nil {
+		t.Fatal(err)
+	}
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			env.Vars = append(env.Vars, "TOP="+top, "CUDA_VISIBLE_DEVICES=", "GIT_CONFIG_NOSYSTEM=1")
+			for _, who := range []string{"AUTHOR", "COMMITTER"} {
+				env.Vars = append(env.Vars, "GIT_"+who+"_NAME=test", "GIT_"+who+"_EMAIL=test@example.invalid")
+			}
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"status": func(ts *testscript.TestScript, _ bool, args []string) {
+				if err := ts.Exec("wsplan", args[1:]...); fmt.Sprint(err) != "exit status "+args[0] {
+					ts.Fatalf("got %v, want exit status %s", err, args[0])
+				}
+			},
+			"replace": func(ts *testscript.TestScript, _ bool, args []string) {
+				text := ts.ReadFile(args[0])
+				if !strings.Contains(text, args[1]) {
+					ts.Fatalf("%s lacks %q", args[0], args[1])
+				}
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.Replace(text, args[1], args[2], 1)), 0o666))
+			},
+		},
+	})
+}
+
+func run(t *testing.T, args ...string) (status int, stdout, stderr string) {
+	var out, remarks bytes.Buffer
+	status = cli.Run(t.Context(), args, nil, &out, &remarks)
+	return status, out.String(), remarks.String()
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.ReplaceAll(string(data), "\r", "")
+}
+
+func glob(t *testing.T, pattern string) []string {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(repository, pattern))
+	if len(paths) == 0 {
+		t.Fatalf("nothing matches %s", pattern)
+	}
+	return paths
+}
+
+// Each case states its answer in a "# want:" line.
+func TestCases(t *testing.T) {
+	for _, path := range glob(t, "testdata/cases/*.yaml") {
+		status, stdout, stderr := run(t, "plan", "--format", "json", path)
+		got := map[string]string{"exit": strconv.Itoa(status)}
+		if p, err := plan.Parse([]byte(stdout)); err == nil {
+			got["device"], got["pinned"], got["host"] = fmt.Sprint(p.Arenas.Device.Size), fmt.Sprint(p.Arenas.Pinned.Size), fmt.Sprint(p.Arenas.Host.Size)
+		}
+		if place := regexp.MustCompile(`\.yaml:(\d+):\d+: `).FindStringSubmatch(stderr); place != nil {
+			got["line"] = place[1]
+		}
+		for _, want := range strings.Fields(regexp.MustCompile(`# want:(.+)`).FindStringSubmatch(read(t, path))[1]) {
+			key, value, _ := strings.Cut(want, "=")
+			if key == "says" && !strings.Contains(stderr, value) || key != "says" && got[key] != value {
+				t.Errorf("%s: want %s; got %v\n%s", path, want, got, stderr)
+			}
+		}
+	}
+}
+
+func TestEveryConfigChecksAndRuns(t *testing.T) {
+	for _, path := range glob(t, "configs/*.yaml") {
+		for _, args := range [][]string{{"check", path}, {"run", "--device", "sim", "--iterations", "4", path}} {
+			if status, _, stderr := run(t, args...); status != 0 || stderr != "" {
+				t.Errorf("%v exits %d: %s", args, status, stderr)
+			}
+		}
+	}
+}
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	_, help, _ := run(t, "--help")
+	commands := regexp.MustCompile(`(?m)^  ([a-z]+) {2,}`).FindAllStringSubmatch(help, -1)
+	if len(commands) < 14 {
+		t.Fatalf("too few commands in\n%s", help)
+	}
+	for _, command := range commands {
+		if _, help, _ := run(t, command[1], "--help"); !regexp.MustCompile(`(?s)Examples:\n.*wsplan ` + command[1]).MatchString(help) {
+			t.Errorf("no example in\n%s", help)
+		}
+	}
+}
+
+func needs(t *testing.T, program string) {
+	if _, err := exec.LookPath(program); err != nil {
+		t.Skip(err)
+	}
+}

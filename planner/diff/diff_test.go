@@ -1,0 +1,163 @@
+package diff_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/graph"
+	"github.com/wsplan/wsplan/graph/pipeline"
+	"github.com/wsplan/wsplan/planner"
+	"github.com/wsplan/wsplan/planner/diff"
+	"github.com/wsplan/wsplan/planner/internal/plantest"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func planOf(spec graph.Spec) *plan.Plan {
+	return must(planner.Plan(context.Background(), must(graph.New(spec)), planner.Options{}))
+}
+
+func read(text string) (*plan.Plan, *graph.Graph) {
+	g := must(must(pipeline.Parse("p.yaml", []byte(text))).Graph(context.Background(), pipeline.Options{}))
+	return must(planner.Plan(context.Background(), g, planner.Options{})), g
+}
+
+// edited compares a pipeline with itself after some replacements.
+func edited(text string, replacements ...string) *diff.Report {
+	before, _ := read(text)
+	after, g := read(strings.NewReplacer(replacements...).Replace(text))
+	return must(diff.Plans(before, after, g))
+}
+
+const detect = `params: {batch: 2}
+budget: {device: 16KiB}
+buffers:
+  image:  batch * 4KiB
+  tensor: 1KiB
+  scaled: 1KiB
+  boxes:  {size: batch * 256, role: output}
+stages:
+  - {name: decode, writes: image}
+  - {name: resize, reads: image, writes: tensor}
+  - {name: scale, reads: tensor, writes: scaled}
+  - {name: infer, reads: scaled, writes: boxes}
+`
+
+func Example() {
+	fmt.Print(diff.Text(edited(detect, "batch: 2", "batch: 3")))
+	// Output:
+	// device  9 KiB -> 13 KiB  +4 KiB (+44.4%)  budget 16 KiB: ok, 3 KiB left
+	// cause   batch 2 -> 3 (p.yaml:1)
+	// peak    at resize: image +4,096
+	// free    off the peak: boxes +256
+}
+
+func TestEachKindOfChangeIsTold(t *testing.T) {
+	for want, replacement := range map[string][]string{
+		"scaled 1,024 -> 2,048 (p.yaml:6)":           {"scaled: 1KiB", "scaled: 2KiB"},
+		"moving here from resize":                    {"scaled: 1KiB", "scaled: 12KiB"},
+		"resize now waits for decode, by the stream": {"name: decode", "name: decode, stream: video"},
+		"decode moves from stream main to video":     {"name: decode", "name: decode, stream: video"},
+		"scaled is now written over tensor":          {"writes: scaled", "writes: scaled, inplace: {scaled: tensor}"},
+		"clear false -> true":                        {"role: output", "role: output, clear: true"},
+		"frames 1 -> 2":                              {"budget:", "frames: 2\nbudget:"},
+		"infer is gone":                              {"name: infer", "name: detect"},
+		"p: unchanged":                               {"4KiB", "4096"},
+	} {
+		if got := diff.Text(edited(detect, replacement...)); !strings.Contains(got, want) {
+			t.Errorf("want %q in\n%s", want, got)
+		}
+	}
+	if got := diff.Text(edited("stages: [{name: a}, {name: b}, {name: c}]", "a}", "b}", "b}", "c}", "c}", "a}")); !strings.HasSuffix(got, "\norder   a is now launched after c\n") {
+		t.Errorf("one stage moved, but the diff is\n%s", got)
+	}
+	const layers = "stages:\n  - {name: s$i, repeat: {i: 30}, workspace: {device: 256}}"
+	if got := diff.Text(edited(layers, "256", "512")); !strings.Contains(got, "s0:device (and 29 like it) 256 -> 512 (p.yaml:2)") {
+		t.Errorf("one line changed, but the diff is\n%s", got)
+	}
+}
+
+func TestTheRowsAddUpToTheChange(t *testing.T) {
+	explained := 0
+	for seed := range uint64(300) {
+		spec, random := plantest.Random(seed, 10), rand.New(rand.NewPCG(seed, 0))
+		spec.Frames = 1 + int(seed%2)
+		before := planOf(spec)
+		stage := &spec.Stages[random.IntN(len(spec.Stages))]
+		stage.Workspace.Host = &graph.Workspace{Extent: graph.Extent{Size: random.Int64N(4000)}}
+		for _, after := range []*plan.Plan{planOf(spec), planOf(plantest.Random(seed+1, 10))} {
+			for _, m := range must(diff.Plans(before, after, nil)).Memories {
+				sum := m.Shift + m.Packing
+				for _, c := range m.Causes {
+					sum, explained = sum+c.Bytes, explained+1
+				}
+				if sum != m.New-m.Old || m.Old != before.Arenas.At(m.Memory).Size || m.New != after.Arenas.At(m.Memory).Size {
+					t.Fatalf("seed %d: %+v", seed, m)
+				}
+			}
+		}
+	}
+	if explained < 1000 {
+		t.Errorf("only %d causes", explained)
+	}
+}
+
+func named(names []string, size int64) *plan.Plan {
+	spec := graph.Spec{Name: names[0]}
+	for i, name := range names {
+		spec.Buffers = append(spec.Buffers, graph.Buffer{Name: name, Extent: graph.Extent{Size: size + int64(i)}})
+		spec.Stages = append(spec.Stages, graph.Stage{Name: name, Stream: names[size%2], Writes: []string{name}})
+	}
+	return planOf(spec)
+}
+
+func TestNamesStayText(t *testing.T) {
+	names := []string{"</script>", "a|b", `"`, "x\n# y", "\x1b[2J", "[link](http://x)", "@everyone", "`code`"}
+	report := must(diff.Plans(named(names, 256), named(names, 513), nil))
+	markdown := diff.Markdown(report)
+	if live := regexp.MustCompile("</script|a\\|b|\n# y|\x1b|[^\\\\]\\[link|http://|@everyone|[^\\\\]`").FindString(markdown); live != "" || !strings.Contains(markdown, `a\|b`) {
+		t.Errorf("%q is live in\n%s", live, markdown)
+	}
+	if text := diff.Text(report); strings.Contains(text, "\x1b") || strings.Contains(text, "\n# y") {
+		t.Errorf("control characters in %q", text)
+	}
+}
+
+func TestMarkdownFitsAComment(t *testing.T) {
+	var names []string
+	for i := range 300 {
+		names = append(names, fmt.Sprint(strings.Repeat("<", 1000), i))
+	}
+	report := must(diff.Plans(named(names, 256), named(names, 513), nil))
+	for _, count := range []int{1, 5, 40} {
+		reports := make([]*diff.Report, count)
+		for i := range reports {
+			reports[i] = report
+		}
+		got := diff.Markdown(reports...)
+		if len(got) >= 65_536 || !strings.Contains(got, "| device |") || strings.Count(got, "<details>") != strings.Count(got, "</details>") {
+			t.Errorf("%d reports take %d bytes, or lack the verdict, or are cut short", count, len(got))
+		}
+	}
+}
+
+// BenchmarkTenThousandBuffers goes from two plan files to the text.
+func BenchmarkTenThousandBuffers(b *testing.B) {
+	text := string(plantest.Large("streams", 10_000))
+	before, _ := read(text)
+	after, _ := read(strings.ReplaceAll(text, "KiB", "MiB"))
+	files := [][]byte{before.Bytes(), after.Bytes()}
+	for b.Loop() {
+		diff.Text(must(diff.Plans(must(plan.Parse(files[0])), must(plan.Parse(files[1])), nil)))
+	}
+}
