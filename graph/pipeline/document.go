@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -55,6 +56,7 @@ func documents(data []byte) (roots []*yaml.Node, err error) {
 var (
 	yamlError      = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 	tabIndent      = regexp.MustCompile(`^[ -]*\t`)
+	noBreakSpace   = regexp.MustCompile(`^[^#]*\x{a0}`)
 	conflictMarker = regexp.MustCompile(`(?m)^(?:<{7}|={7}|>{7})`)
 )
 
@@ -78,9 +80,14 @@ func explainSyntax(data []byte, err error) (line int, text string) {
 		_, again := documents(bytes.Join(lines[:i+1], nil))
 		return again != nil && again.Error() == err.Error()
 	})
+	pasted := slices.IndexFunc(lines[:last+1], noBreakSpace.Match)
 	switch {
 	case tabIndent.Match(lines[last]):
 		text = "a tab indents this line; YAML needs spaces"
+	case pasted >= 0:
+		text += fmt.Sprintf("; line %d holds a no-break space, which YAML does not take for a space", pasted+1)
+	case bytes.HasPrefix(lines[last], []byte("```")):
+		text += "; remove the Markdown fence"
 	case strings.Contains(text, "UTF-8"):
 		text += "; save the file as UTF-8"
 	case strings.Contains(text, "mapping values are not allowed"):

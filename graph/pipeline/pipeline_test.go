@@ -141,6 +141,8 @@ func TestEachMistakeGivesOneMessageAtItsPlace(t *testing.T) {
 		{"stages: [{name: a}]\n---\nstages: [{name: b}]", "p.yaml:3:1", "second YAML document"},
 		{"stages:\n<<<<<<< HEAD\n  - name: a\n=======", "p.yaml:2:1", "merge-conflict"},
 		{"stages: [{name: caf\xe9}]", "p.yaml:1:1", "save the file as UTF-8"},
+		{"```yaml\nstages: [{name: a}]\n```", "p.yaml:1:1", "Markdown fence"},
+		{"name:\u00a0p\nstages: [{name: a}]", "p.yaml:2:1", "line 1 holds a no-break space"},
 		{"stages: {name: a}", "p.yaml:1:9", "a dash before each"},
 		{"stages: [{name: a, name: b}]", "p.yaml:1:20", "given twice"},
 		{"stages: [{name: a}, {name: a}]", "p.yaml:1:28", "two stages"},
