@@ -23,7 +23,7 @@ func (b *builder) buffers() {
 	count := len(b.spec.Buffers)
 	b.bufferIndex = make(map[string]int, count)
 	b.declared = make([]declared, count)
-	b.outline.Buffers = make([]plan.Buffer, 0, count)
+	b.outline.Buffers, b.bufferPos, b.formulas = make([]plan.Buffer, 0, count), make([]diag.Pos, 0, count), make([]string, 0, count)
 	for i := range b.spec.Buffers {
 		buffer := &b.spec.Buffers[i]
 		src, align := buffer.Source, b.align

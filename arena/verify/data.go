@@ -45,7 +45,7 @@ func (u use) span(r *root) (from, to int64) {
 // checkUses sweeps forwards, holding each use to the last writers of its bytes,
 // and backwards, holding it to the next. The rest follows by transitivity.
 func (t *timeline) checkUses(r *root, work *int) error {
-	var edges []int64
+	edges := make([]int64, 0, 2*len(r.uses))
 	for _, u := range r.uses {
 		from, to := u.span(r)
 		edges = append(edges, from, to)

@@ -69,7 +69,7 @@ func TestUnsafePlans(t *testing.T) {
 		"state shares with nothing":         func(p editable) { p.buffer("history").Offsets[0] = 0 },
 		"kept until its frame ends":         func(p editable) { p.buffer("log").Offsets = []int64{0} },
 		"in use as its frame begins":        func(p editable) { p.buffer("frame0").Offsets = p.buffer("frame0").Offsets[:1] },
-		"may still use \"convert0:pinned\"": func(p editable) { p.stage("detect").Waits[0].By = plan.ByStream },
+		"may still use \"convert1:pinned\"": func(p editable) { p.stage("detect").Waits[0].By = plan.ByStream },
 		"but no wait orders them":           func(p editable) { p.stage("convert0").Waits = nil },
 		"but no wait ensures it":            func(p editable) { p.stage("pair$").Waits = nil },
 		"not launched before it":            func(p editable) { p.stage("convert0").Waits[0].For = "detect" },

@@ -73,7 +73,9 @@ func (s *scope) fileFields() fields {
 
 // body declares the buffers and stages of a file or a group.
 func (s *scope) body(f fields) {
-	for _, e := range s.entries(f.get("buffers"), "buffers") {
+	buffers := s.entries(f.get("buffers"), "buffers")
+	s.spec.Buffers = slices.Grow(s.spec.Buffers, min(len(buffers), maxBuffers))
+	for _, e := range buffers {
 		if len(s.spec.Buffers) >= maxBuffers {
 			s.stop(s.pos(e.name), "more than the limit of %d buffers", maxBuffers)
 			return
@@ -85,7 +87,9 @@ func (s *scope) body(f fields) {
 		s.errorf(s.pos(stages), "stages must be a list, with a dash before each, not %s", describe(stages))
 		return
 	}
-	for _, item := range s.items(stages) {
+	items := s.items(stages)
+	s.spec.Stages = slices.Grow(s.spec.Stages, min(len(items), plan.MaxStages))
+	for _, item := range items {
 		s.stageOrGroup(resolved(item))
 	}
 }

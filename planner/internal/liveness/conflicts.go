@@ -112,15 +112,23 @@ func (l *Lives) Conflicts(roots []int32, limit int, visit func(a, b int32, apart
 }
 
 // GroupBy splits items by a key, and keeps their order and that in which the keys appear.
-func GroupBy[T any](items []T, key func(T) int) (groups [][]T) {
-	index := map[int]int{}
-	for _, item := range items {
+func GroupBy[T any](items []T, key func(T) int) [][]T {
+	index, groupOf := map[int]int32{}, make([]int32, len(items))
+	var counts []int
+	for i, item := range items {
 		k := key(item)
-		at, known := index[k]
-		if !known {
-			at, index[k], groups = len(groups), len(groups), append(groups, nil)
+		if _, known := index[k]; !known {
+			index[k], counts = int32(len(counts)), append(counts, 0)
 		}
-		groups[at] = append(groups[at], item)
+		groupOf[i] = index[k]
+		counts[groupOf[i]]++
+	}
+	groups := make([][]T, len(counts))
+	for i, at := range groupOf {
+		if groups[at] == nil {
+			groups[at] = make([]T, 0, counts[at])
+		}
+		groups[at] = append(groups[at], items[i])
 	}
 	return groups
 }

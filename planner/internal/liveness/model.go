@@ -47,6 +47,7 @@ type Offer struct {
 // Models reads an outline or a verified plan.
 func Models(p *plan.Plan) (models req.PerMemory[Model]) {
 	r := reader{plan: p, models: &models, places: make(map[string]place, len(p.Buffers))}
+	models.Device.Roots = make([]Root, 0, len(p.Buffers))
 	for i := range p.Buffers {
 		if p.Buffers[i].View == "" {
 			r.addRoot(i)

@@ -61,7 +61,8 @@ func (l *Lives) heaviest() (live []layer, bytes int64) {
 		live, _ = busiest(layers, heldUntil)
 		return live, weigh(live)
 	}
-	var state, passing []layer
+	var state []layer
+	passing := layers[:0]
 	for _, band := range layers {
 		if band.state {
 			state = append(state, band)

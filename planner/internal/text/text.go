@@ -133,6 +133,11 @@ func (t *Table) Text() string {
 	}
 	var out strings.Builder
 	var line []byte
+	width := 0
+	for _, column := range widths {
+		width += column + 2
+	}
+	out.Grow(width * len(rows))
 	for _, row := range rows {
 		line = line[:0]
 		for i, cell := range row {

@@ -47,19 +47,13 @@ pipelines in it. Nothing is searched again, so a plan that is right stays right.
 }
 
 func (l *loader) check(path string) (failures several) {
-	s, err := l.open(path)
-	if err != nil {
-		return several{err}
-	}
-	for _, profile := range s.profiles() {
-		g, err := l.graph(s, profile)
-		if err != nil {
-			return append(failures, err)
-		}
-		file := planPath(path, profile)
+	variants, err := l.variants(path, everyProfile)
+	failures.add(err)
+	for _, v := range variants {
+		file := planPath(path, v.profile)
 		p, err := plan.Load(file)
 		if err == nil {
-			err = planner.Check(g, p)
+			err = planner.Check(v.graph, p)
 		}
 		if err == nil {
 			failures.add(show(l.cmd, fmt.Sprintf("ok  %s: %s\n", file, arenaSizes(p))))

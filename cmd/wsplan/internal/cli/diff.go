@@ -194,18 +194,18 @@ func (l *loader) loadAll(path, only string) (plans []planned, err error) {
 		}
 		return []planned{p}, err
 	}
-	s, err := l.open(path)
+	variants, err := l.variants(path, func(all []string) []string {
+		return slices.DeleteFunc(all, func(profile string) bool { return only != "" && profile != only })
+	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	for _, profile := range s.profiles() {
-		if only == "" || profile == only {
-			p, err := despiteBudget(l.plan(s, profile))
-			if plans = append(plans, p); err != nil {
-				return nil, err
-			}
+	for _, v := range variants {
+		p, err := despiteBudget(l.plan(v))
+		if plans = append(plans, p); err != nil {
+			return nil, err
 		}
 	}
 	return plans, nil

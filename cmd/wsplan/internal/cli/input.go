@@ -4,8 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -19,40 +18,6 @@ import (
 	"github.com/wsplan/wsplan/planner"
 	"github.com/wsplan/wsplan/planner/pack"
 )
-
-func hasExtension(path string, extensions ...string) bool {
-	return slices.Contains(extensions, strings.ToLower(filepath.Ext(path)))
-}
-
-func isPlan(path string) bool  { return hasExtension(path, ".json") }
-func isModel(path string) bool { return hasExtension(path, ".onnx") }
-func isYAML(path string) bool  { return hasExtension(path, ".yaml", ".yml") }
-
-// planPath returns where a pipeline's plan is kept.
-func planPath(pipeline, profile string) string {
-	if profile != "" {
-		profile = "." + profile
-	}
-	return strings.TrimSuffix(pipeline, filepath.Ext(pipeline)) + profile + ".plan.json"
-}
-
-// expand replaces each folder by the pipelines in it.
-func expand(args []string) (paths []string, err error) {
-	for _, arg := range args {
-		entries, err := os.ReadDir(arg)
-		if err != nil {
-			paths = append(paths, arg)
-			continue
-		}
-		if entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !isYAML(e.Name()) }); len(entries) == 0 {
-			return nil, inFile{arg, errors.New("the folder holds no .yaml file")}
-		}
-		for _, entry := range entries {
-			paths = append(paths, filepath.Join(arg, entry.Name()))
-		}
-	}
-	return paths, nil
-}
 
 // loader turns files into plans, as one command's flags say.
 type loader struct {
@@ -99,37 +64,57 @@ func (l *loader) accept(paths ...string) error {
 	return nil
 }
 
-// source is a pipeline, or a model as one.
-type source struct {
-	*pipeline.File
-	path string
-}
-
-func (l *loader) open(path string) (source, error) {
+// open reads a pipeline, or a model as one.
+func (l *loader) open(path string) (*pipeline.File, error) {
 	var data []byte
 	var err error
 	switch {
 	case isPlan(path):
-		return source{}, inFile{path, errors.New("this is a plan; give its pipeline, the .yaml file")}
+		return nil, inFile{path, errors.New("this is a plan; give its pipeline, the .yaml file")}
 	case isModel(path):
 		data, err = l.importModel(l.cmd.Context(), path, l.revision)
 	case l.revision != nil:
 		data, err = l.revision.read(path)
 	default:
-		file, err := pipeline.Load(path)
-		return source{file, path}, err
+		return pipeline.Load(path)
 	}
 	if err != nil {
-		return source{}, err
+		return nil, err
 	}
-	file, err := pipeline.Parse(path, data)
-	return source{file, path}, err
+	return pipeline.Parse(path, data)
 }
 
-// profiles returns "" for the base pipeline, then each profile.
-func (s source) profiles() []string { return append([]string{""}, s.Profiles()...) }
+// variant is a pipeline under one profile, or under "" for none.
+type variant struct {
+	path, profile string
+	graph         *graph.Graph
+}
 
-func (l *loader) graph(s source, profile string, more ...pipeline.Override) (*graph.Graph, error) {
+// variants builds the profiles that choose takes from all of them. It builds them
+// at once so that the YAML, which outweighs its graphs, is gone before planning.
+func (l *loader) variants(path string, choose func(all []string) []string) (variants []variant, err error) {
+	s, err := l.open(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, profile := range choose(append([]string{""}, s.Profiles()...)) {
+		g, err := l.graph(s, profile)
+		if err != nil {
+			return nil, err
+		}
+		variants = append(variants, variant{path, profile, g})
+	}
+	runtime.GC() // or the heap would grow to twice the YAML's size before the next collection
+	return variants, nil
+}
+
+func everyProfile(all []string) []string { return all }
+
+func onlyProfile(name string) func([]string) []string {
+	return func([]string) []string { return []string{name} }
+}
+
+func (l *loader) graph(s *pipeline.File, profile string, more ...pipeline.Override) (*graph.Graph, error) {
 	options := pipeline.Options{Profile: profile}
 	if l.revision != nil {
 		options.ReadFile = l.revision.read
@@ -168,15 +153,13 @@ type planned struct {
 
 // plan starts from the plan beside the pipeline. It returns a plan that is over
 // budget too, along with its error.
-func (l *loader) plan(s source, profile string) (result planned, err error) {
-	if result.graph, err = l.graph(s, profile); err != nil {
-		return result, err
-	}
+func (l *loader) plan(v variant) (result planned, err error) {
+	result.graph = v.graph
 	l.warn(result.graph)
 	var previous *plan.Plan
 	if !l.repack && !l.noReuse {
-		if previous, err = l.readPlan(planPath(s.path, profile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return result, fmt.Errorf("%w\n  to start afresh: %s", err, fixCommand(s.path, "--repack"))
+		if previous, err = l.readPlan(planPath(v.path, v.profile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return result, fmt.Errorf("%w\n  to start afresh: %s", err, fixCommand(v.path, "--repack"))
 		}
 	}
 	// An old revision's plan is history: it is not for today's planner to improve.
@@ -207,11 +190,11 @@ func (l *loader) readPlan(path string) (*plan.Plan, error) {
 // load returns the verified plan of a plan file, a pipeline or a model.
 func (l *loader) load(path, profile string) (planned, error) {
 	if !isPlan(path) {
-		s, err := l.open(path)
+		variants, err := l.variants(path, onlyProfile(profile))
 		if err != nil {
 			return planned{}, err
 		}
-		return l.plan(s, profile)
+		return l.plan(variants[0])
 	}
 	p, err := l.readPlan(path)
 	if err != nil {
@@ -237,12 +220,4 @@ func despiteBudget(p planned, err error) (planned, error) {
 		return p, nil
 	}
 	return p, err
-}
-
-// fixCommand returns the command that writes a pipeline's plans, to paste into a shell.
-func fixCommand(path string, flags ...string) string {
-	if strings.Trim(strings.ToLower(path), `abcdefghijklmnopqrstuvwxyz0123456789_-+./\:`) != "" {
-		path = "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	}
-	return strings.Join(slices.Concat([]string{"wsplan plan -w"}, flags, []string{path}), " ")
 }

@@ -60,12 +60,12 @@ func (l *loader) loadMembers(paths []string) (plans []*plan.Plan, err error) {
 			}
 			continue
 		}
-		s, err := l.open(path)
+		variants, err := l.variants(path, everyProfile)
 		if err != nil {
 			return nil, err
 		}
-		for _, profile := range s.profiles() {
-			p, err := l.plan(s, profile)
+		for _, v := range variants {
+			p, err := l.plan(v)
 			if plans = append(plans, p.Plan); err != nil {
 				return nil, err
 			}

@@ -60,24 +60,19 @@ func (f *planFlags) run(args []string) error {
 	var files []output
 	var shown []string
 	for _, path := range paths {
-		s, err := f.open(path)
-		if failures.add(err); err != nil {
-			continue
-		}
-		profiles := []string{f.profile}
-		if f.write && slices.Contains(s.profiles(), f.profile) {
-			profiles = s.profiles()
-		}
-		for _, profile := range profiles {
-			p, err := f.plan(s, profile)
+		variants, err := f.variants(path, f.chooseProfiles)
+		failures.add(err)
+		for _, v := range variants {
+			p, err := f.plan(v)
 			if failures.add(err); err != nil {
 				break
 			}
-			data := p.Bytes()
-			files = append(files, output{planPath(path, profile), data})
+			if f.write || f.output != "" {
+				files = append(files, output{planPath(path, v.profile), p.Bytes()})
+			}
 			if f.format == "json" {
-				if profile == f.profile {
-					shown = append(shown, string(data))
+				if v.profile == f.profile {
+					shown = append(shown, string(p.Bytes()))
 					f.remarkOnCost(p)
 				}
 				continue
@@ -96,6 +91,13 @@ func (f *planFlags) run(args []string) error {
 		err = deliver(f.cmd, f.output, files[0].data, paths...)
 	}
 	return cmp.Or(err, show(f.cmd, strings.Join(shown, "\n")), failures.orNil())
+}
+
+func (f *planFlags) chooseProfiles(all []string) []string {
+	if f.write && slices.Contains(all, f.profile) {
+		return all
+	}
+	return []string{f.profile}
 }
 
 func (f *planFlags) remarkOnCost(p planned) {
