@@ -1,12 +1,13 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/planner/internal/text"
 )
 
 // change says how something differs from the base. It is empty for no change.
@@ -43,9 +44,10 @@ func (s *scene) compare(base *plan.Plan) {
 func (s *sheet) compare(old *sheet) {
 	s.Compared = true
 	s.compareSettings(old.plan)
+	s.compareBuffers(old)
+	s.noteBuffers()
 	s.compareStages(old)
 	s.compareWaits(old)
-	s.compareBuffers(old)
 	for m := range s.Memories {
 		is, was := &s.Memories[m], &old.Memories[m]
 		if is.wasSize = &was.Size; is.Roots == 0 || was.Roots == 0 {
@@ -68,7 +70,7 @@ func (s *sheet) compare(old *sheet) {
 
 func (s *sheet) noteList(title string, items []string) {
 	if len(items) > 0 {
-		s.Notes = append(s.Notes, note{Text: title + ": " + strings.Join(firstFew(items, 5), ", ")})
+		s.Notes = append(s.Notes, note{Text: title + ": " + text.List(items, 4)})
 	}
 }
 
@@ -88,7 +90,7 @@ func (s *sheet) compareSettings(old *plan.Plan) {
 	}
 	for _, param := range s.plan.Params {
 		if differs[param.Name] && !slices.ContainsFunc(param.From, func(name string) bool { return differs[name] }) {
-			changed = append(changed, fmt.Sprintf("%s %s → %s", visible(param.Name), visible(was[param.Name]), visible(param.Value)))
+			changed = append(changed, fmt.Sprintf("%s %s → %s", visible(param.Name), visible(text.Value(was[param.Name])), visible(text.Value(param.Value))))
 		}
 	}
 	s.noteList("Changed", changed)
@@ -162,6 +164,32 @@ func (s *sheet) compareBuffers(old *sheet) {
 			s.Buffers = append(s.Buffers, buffer{Name: b.Name, Kind: b.Kind, place: relocate(b.place), Layout: b.Layout, Change: removed})
 		}
 	}
+}
+
+// noteBuffers names the buffers whose bytes changed, the largest change first.
+func (s *sheet) noteBuffers() {
+	growth := func(b buffer) int64 {
+		switch b.Change {
+		case added:
+			return int64(b.Size)
+		case removed:
+			return -int64(b.Size)
+		case resized:
+			return int64(b.Size - b.Was.Size)
+		}
+		return 0
+	}
+	changed := slices.DeleteFunc(slices.Clone(s.Buffers), func(b buffer) bool { return growth(b) == 0 || b.Kind == "view" })
+	slices.SortStableFunc(changed, func(a, b buffer) int {
+		return cmp.Compare(max(growth(b), -growth(b)), max(growth(a), -growth(a)))
+	})
+	lists := map[change][]string{}
+	for _, b := range changed {
+		lists[b.Change] = append(lists[b.Change], b.Name+" "+signedSize(growth(b)))
+	}
+	s.noteList("Resized", lists[resized])
+	s.noteList("New buffers", lists[added])
+	s.noteList("Buffers removed", lists[removed])
 }
 
 // relocator returns a function that puts a place of the base on this sheet's

@@ -19,9 +19,7 @@ type memory struct {
 	Live    []int64 `json:"live,omitempty"`
 	Held    []int64 `json:"held,omitempty"`
 	WasHeld []int64 `json:"wasHeld,omitempty"`
-	// PeakStage is where most of the buffers in Peak, largest first, are live.
-	PeakStage int   `json:"peakStage"`
-	Peak      []int `json:"peak,omitempty"`
+	Peak    peak    `json:"peak,omitzero"`
 	summary
 
 	arena    plan.Arena
@@ -55,14 +53,7 @@ func (s *sheet) addMemory(m req.Memory, lives *liveness.Lives) {
 	}
 	columns := len(s.Stages) + 2
 	shown.Live, shown.Held = coverage(live, columns), coverage(held, columns)
-	if len(s.Stages) == 0 {
-		return
-	}
-	peak := lives.Peak()
-	shown.PeakStage = int(peak.Stage)
-	for _, share := range peak.Shares {
-		shown.Peak = append(shown.Peak, lives.Roots[share.Root].Buffer)
-	}
+	shown.Peak = s.describePeak(lives, shown.Live)
 }
 
 // need is what counts toward a budget.

@@ -9,6 +9,7 @@ import (
 	"github.com/wsplan/wsplan/arena/req"
 	"github.com/wsplan/wsplan/planner/internal/liveness"
 	"github.com/wsplan/wsplan/planner/internal/schedule"
+	"github.com/wsplan/wsplan/planner/internal/text"
 )
 
 // sheet is one plan. Its names are ready to show, and its parts refer to each
@@ -58,6 +59,7 @@ type buffer struct {
 	Layout    string   `json:"layout,omitempty"`
 	Parts     []string `json:"parts,omitempty"`
 	Params    []string `json:"params,omitempty"`
+	Owner     *int     `json:"owner,omitempty"` // the stage whose workspace it is
 	ViewOf    *int     `json:"viewOf,omitempty"`
 	InPlaceOf *int     `json:"inPlaceOf,omitempty"`
 	Change    change   `json:"change,omitempty"`
@@ -88,10 +90,10 @@ func newSheet(p *plan.Plan, members int) *sheet {
 	s := &sheet{Label: visible(p.Label()), plan: p, members: members, stageAt: map[string]int{},
 		Legend: []key{}, Streams: []string{}, Stages: []stage{}, Waits: []wait{}, Buffers: []buffer{}}
 	bufferAt := indexBuffers(p)
-	for i := range p.Buffers {
-		s.Buffers = append(s.Buffers, newBuffer(&p.Buffers[i], bufferAt))
-	}
 	s.addStages(bufferAt)
+	for i := range p.Buffers {
+		s.addBuffer(&p.Buffers[i], bufferAt)
+	}
 	models, launches := liveness.Models(p), schedule.Of(p)
 	for _, m := range req.Memories() {
 		s.addMemory(m, models.At(m).Lives(launches))
@@ -113,12 +115,12 @@ func indexBuffers(p *plan.Plan) map[string]int {
 	return at
 }
 
-func newBuffer(b *plan.Buffer, bufferAt map[string]int) buffer {
+func (s *sheet) addBuffer(b *plan.Buffer, bufferAt map[string]int) {
 	shown := buffer{Name: visible(b.Name), Kind: b.Role.String(), Layout: describeLayout(b.Layout),
 		place: place{Memory: b.Memory, Size: exact(b.Size)}}
 	switch {
 	case b.WorkspaceOf != "":
-		shown.Kind = "workspace"
+		shown.Kind, shown.Owner = "workspace", new(s.stageAt[b.WorkspaceOf])
 	case b.View != "":
 		shown.Kind, shown.ViewOf = "view", new(bufferAt[b.View])
 	case b.InPlaceOf != "":
@@ -135,7 +137,7 @@ func newBuffer(b *plan.Buffer, bufferAt map[string]int) buffer {
 	for _, param := range b.Params {
 		shown.Params = append(shown.Params, visible(param))
 	}
-	return shown
+	s.Buffers = append(s.Buffers, shown)
 }
 
 func describeLayout(l plan.Layout) string {
@@ -146,11 +148,11 @@ func describeLayout(l plan.Layout) string {
 	for _, dim := range l.Shape {
 		dims = append(dims, strconv.FormatInt(dim, 10))
 	}
-	text := visible(l.DType) + " [" + strings.Join(dims, " × ") + "]"
+	words := visible(l.DType) + " [" + strings.Join(dims, " × ") + "]"
 	if l.RowBytes > 0 {
-		text += ", rows of " + grouped(l.RowBytes) + " B"
+		words += ", rows of " + text.Commas(l.RowBytes) + " B"
 	}
-	return text
+	return words
 }
 
 func (s *sheet) addStages(bufferAt map[string]int) {
@@ -178,15 +180,15 @@ func (s *sheet) addStages(bufferAt map[string]int) {
 }
 
 func describeWait(w plan.Wait) string {
-	text := string(w.By) + " wait"
+	words := string(w.By) + " wait"
 	if w.Back > 0 {
-		text += ", " + count(w.Back, "frame") + " back"
+		words += ", " + text.Count(w.Back, "frame") + " back"
 	}
 	switch {
 	case w.Saves > 0:
-		text += ", added to save " + req.FormatSize(w.Saves)
+		words += ", added to save " + req.FormatSize(w.Saves)
 	case w.Added != "":
-		text += ", added to save memory"
+		words += ", added to save memory"
 	}
-	return text
+	return words
 }

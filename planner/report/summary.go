@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/planner/internal/text"
 )
 
 // maxHeadroom is how many times the arena a budget may be and still be drawn to scale.
@@ -14,6 +15,7 @@ const maxHeadroom = 1.4
 
 // summary is the verdict on one memory, and the lines across its map.
 type summary struct {
+	Shown    bool   `json:"shown"` // unless neither the plan nor its base needs the memory
 	Headline string `json:"headline"`
 	Growth   note   `json:"growth,omitzero"`
 	Packing  string `json:"packing,omitempty"`
@@ -46,18 +48,18 @@ type key struct {
 }
 
 func (s *sheet) summarize() {
-	facts := []string{count(len(s.Stages), "stage") + " on " + count(len(s.Streams), "stream"), count(len(s.plan.Buffers), "buffer")}
+	facts := []string{text.Count(len(s.Stages), "stage") + " on " + text.Count(len(s.Streams), "stream"), text.Count(len(s.plan.Buffers), "buffer")}
 	if len(s.Waits) > 0 {
-		facts = append(facts, count(len(s.Waits), "wait"))
+		facts = append(facts, text.Count(len(s.Waits), "wait"))
 	}
 	if s.plan.Frames > 1 {
-		facts = append(facts, count(s.plan.Frames, "frame")+" in flight")
+		facts = append(facts, text.Count(s.plan.Frames, "frame")+" in flight")
 	}
 	if s.plan.NoReuse {
 		facts = append(facts, "reuse turned off")
 	}
 	if s.members > 1 {
-		facts = append(facts, "arenas shared with "+count(s.members-1, "other plan"))
+		facts = append(facts, "arenas shared with "+text.Count(s.members-1, "other plan"))
 	}
 	s.Facts = strings.Join(facts, " · ")
 	var total int64
@@ -78,6 +80,7 @@ func (m *memory) summarize(merged bool) {
 	if m.wasSize != nil {
 		m.Growth = describeGrowth(*m.wasSize, m.Size)
 	}
+	m.Shown = m.need() > 0 || m.Growth.Tone != ""
 	var packing []string
 	switch bound := m.arena.LowerBound; {
 	case m.Size == 0:
@@ -85,10 +88,10 @@ func (m *memory) summarize(merged bool) {
 	case m.arena.Optimal:
 		packing = append(packing, "optimal")
 	case 0 < bound && bound < m.Size:
-		packing = append(packing, percent(m.Size-bound, bound)+" above the bound")
+		packing = append(packing, text.Percent(m.Size-bound, bound)+" above the bound")
 	}
-	if ratio := m.unshared / float64(m.Size); !merged && ratio >= 1.05 {
-		packing = append(packing, fmt.Sprintf("bytes used %.1f times over", ratio))
+	if ratio := m.unshared / float64(m.Size); !merged && m.Size > 0 && ratio >= 1.05 {
+		packing = append(packing, fmt.Sprintf("%.1f× smaller than without reuse", ratio))
 	}
 	if m.external > 0 {
 		packing = append(packing, "plus "+req.FormatSize(m.external)+" external")
@@ -112,18 +115,18 @@ func describeGrowth(was, is int64) note {
 	case is == was:
 		return note{Text: "no change"}
 	case was == 0:
-		return note{"+" + req.FormatSize(is), "bad"}
+		return note{signedSize(is), "bad"}
 	case is > was:
-		return note{fmt.Sprintf("+%s (+%s)", req.FormatSize(is-was), percent(is-was, was)), "bad"}
+		return note{fmt.Sprintf("%s (+%s)", signedSize(is-was), text.Percent(is-was, was)), "bad"}
 	}
-	return note{fmt.Sprintf("−%s (−%s)", req.FormatSize(was-is), percent(was-is, was)), "good"}
+	return note{fmt.Sprintf("%s (−%s)", signedSize(is-was), text.Percent(was-is, was)), "good"}
 }
 
-func percent(part, whole int64) string {
-	if share := 100 * float64(part) / float64(whole); share >= 0.05 {
-		return fmt.Sprintf("%.1f%%", share)
+func signedSize(bytes int64) string {
+	if bytes < 0 {
+		return "−" + req.FormatSize(-bytes)
 	}
-	return "<0.1%"
+	return "+" + req.FormatSize(bytes)
 }
 
 func (m *memory) addLevels() {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"html"
+	"strconv"
 	"strings"
 
 	"github.com/wsplan/wsplan/arena/plan"
@@ -88,7 +89,7 @@ func (p *picture) legend() {
 	p.y += 6
 	for _, k := range p.Legend {
 		if p.Compared && k.Count > 0 {
-			k.Label = grouped(int64(k.Count)) + " " + k.Label
+			k.Label = strconv.Itoa(k.Count) + " " + k.Label
 		}
 		width := 21 + textWidth(k.Label, smallFont)
 		if x+width > pictureWidth-margin {

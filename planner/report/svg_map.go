@@ -7,12 +7,13 @@ import (
 	"strings"
 
 	"github.com/wsplan/wsplan/arena/req"
+	"github.com/wsplan/wsplan/planner/internal/text"
 )
 
 // memory draws a memory's verdict, map and curve.
 func (p *picture) memory(index int, tallest bool) {
 	m := &p.Memories[index]
-	if m.need() == 0 && m.Growth.Tone == "" {
+	if !m.Shown {
 		return
 	}
 	p.verdict(m)
@@ -24,7 +25,7 @@ func (p *picture) memory(index int, tallest bool) {
 		height = min(120+20*float64(m.Roots), 340)
 	}
 	height = max(height, 2*lineHeight*float64(len(m.Levels)))
-	p.y += 16
+	p.y += 22
 	c := chart{p, m, rect{plotLeft, p.y, plotRight - plotLeft, height}}
 	c.axis()
 	c.buffers(req.Memory(index))
@@ -130,12 +131,22 @@ func (c chart) buffers(m req.Memory) {
 
 // label names a box along the side that shows more of the name, with the size if there is room.
 func (c chart) label(box labelled) {
-	const padding = 6
-	class, size := "small middle on-"+strings.ReplaceAll(box.class, " ", " on-"), req.FormatSize(int64(box.Size))
+	const padding = 4
+	class, size := "small middle", req.FormatSize(int64(box.Size))
+	switch box.Change {
+	case removed:
+		class += " bad"
+	case resized:
+		size = signedSize(int64(box.Size - box.Was.Size))
+	}
 	x, y := box.x+box.w/2, box.y+box.h/2
-	across, up := fit(box.buffer.Name, smallFont, box.w-padding), fit(box.buffer.Name, smallFont, box.h-padding)
+	name := box.buffer.Name
+	if box.Owner != nil && !c.Compared && textWidth(name, smallFont) > box.w-padding {
+		name = c.Stages[*box.Owner].Name // the colour says the rest
+	}
+	across, up := fit(name, smallFont, box.w-padding), fit(name, smallFont, box.h-padding)
 	switch both := across + "  " + size; {
-	case across != box.buffer.Name && len(up) > len(across) || across != box.buffer.Name && up == box.buffer.Name:
+	case across != name && (len(up) > len(across) || up == name):
 		c.turnedText(class, x+3.5, y, 90, up)
 	case across == "":
 	case box.h >= 2*lineHeight+4 && textWidth(size, smallFont) <= box.w-padding:
@@ -177,7 +188,7 @@ func (c chart) curve(tallest bool) {
 	if tallest {
 		height = 48
 	}
-	most, bottom := slices.Max(slices.Concat(c.Held, c.WasHeld)), c.y+height
+	most, bottom := max(c.Peak.Bytes, slices.Max(slices.Concat(c.Held, c.WasHeld))), c.y+height
 	trace := func(class string, values []int64) {
 		var path strings.Builder
 		for i := 0; i < len(values); {
@@ -198,16 +209,34 @@ func (c chart) curve(tallest bool) {
 		trace("level base", c.WasHeld)
 	}
 	c.text("small muted end", plotLeft-8, c.y+height/2+4, "live bytes")
-	c.text("small muted", plotRight+12, c.y+9, "up to")
-	c.text("small muted", plotRight+12, c.y+9+lineHeight-1, req.FormatSize(slices.Max(c.Held)))
+	level := bottom - height*float64(c.Peak.Bytes)/float64(most)
+	c.rule("level bound", level)
+	c.text("small bound", plotRight+12, level+6, "peak")
+	c.text("small bound", plotRight+12, level+5+lineHeight, req.FormatSize(c.Peak.Bytes))
 	c.y = bottom
-	if len(c.Peak) > 0 {
-		x := c.x(float64(c.PeakStage) + 0.5)
-		text := "peak at " + fit(c.Stages[c.PeakStage].Name, smallFont, 240)
-		half := textWidth(text, smallFont) / 2
-		c.shape(`<path class="inplace" d="M%.1f %.1fl-4 6h8z"/>`, x, bottom+1)
-		c.y += 19
-		c.text("small middle", min(max(x, margin+half), pictureWidth-margin-half), c.y, text)
-		c.y -= 8
+	c.peakCaption()
+}
+
+// peakCaption names as many of the peak's holders as fit on a line.
+func (c chart) peakCaption() {
+	var holders []string
+	for _, h := range c.Peak.Holders {
+		holders = append(holders, shorten(h.Name, 40)+" "+req.FormatSize(h.Bytes))
 	}
+	var caption string
+	for few := 5; few > 0; few-- {
+		caption = shorten(c.Peak.Title, 60) + ": " + text.List(holders, few)
+		if textWidth(caption, smallFont) <= pictureWidth-margin-plotLeft {
+			break
+		}
+	}
+	caption = fit(caption, smallFont, pictureWidth-margin-plotLeft)
+	x := plotLeft
+	if c.Peak.Stage != nil {
+		at, width := c.x(float64(*c.Peak.Stage)+0.5), textWidth(caption, smallFont)
+		c.shape(`<path class="inplace" d="M%.1f %.1fl-4 6h8z"/>`, at, c.y+1)
+		x = max(min(at-width/2, pictureWidth-margin-width), plotLeft)
+	}
+	c.text("small", x, c.y+20, caption)
+	c.y += 16
 }

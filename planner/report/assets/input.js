@@ -1,0 +1,115 @@
+// The pointer, the wheel and the keys.
+
+const shortestDrag = 5;
+
+function listen(chart) {
+  const {canvas} = chart, marquee = byId("marquee");
+  const pointOf = event => {
+    const {left, top} = canvas.getBoundingClientRect();
+    return {x: event.clientX - left, y: event.clientY - top, left, top};
+  };
+  const thingAt = event => {
+    const {x, y} = pointOf(event);
+    return chart.thingAt(x, y) ?? null;
+  };
+  const leave = () => {
+    hover(null);
+    showTip(null);
+  };
+  let drag = null;
+
+  // A drag that stays level chooses only stages, and one that stays upright only offsets.
+  const chosen = ({start, last}) => {
+    const wide = Math.abs(last.x - start.x) >= shortestDrag, tall = chart.offsets && Math.abs(last.y - start.y) >= shortestDrag;
+    const between = (a, b, low, high) => [clamp(Math.min(a, b), low, high), clamp(Math.max(a, b), low, high)];
+    return {
+      xs: wide ? between(start.x, last.x, chart.left, chart.right) : [chart.left, chart.right],
+      ys: tall ? between(start.y, last.y, chart.top, chart.bottom) : [chart.top, chart.bottom ?? chart.height],
+    };
+  };
+
+  canvas.onpointerdown = event => {
+    if (event.button > 1) return;
+    drag = {start: pointOf(event), last: pointOf(event), pans: event.shiftKey || event.button === 1};
+    canvas.setPointerCapture(event.pointerId);
+  };
+  canvas.onpointermove = event => {
+    if (!drag) {
+      hover(thingAt(event));
+      return showTip(view.hovered, event.clientX, event.clientY);
+    }
+    const now = pointOf(event), before = drag.last;
+    drag.last = now;
+    drag.moved ||= Math.max(Math.abs(now.x - drag.start.x), Math.abs(now.y - drag.start.y)) >= shortestDrag;
+    if (!drag.moved) return;
+    leave();
+    if (drag.pans) {
+      sheet.columns.pan((before.x - now.x) / chart.width);
+      chart.offsets?.pan((now.y - before.y) / (chart.bottom - chart.top));
+      return;
+    }
+    const {xs, ys} = chosen(drag);
+    marquee.hidden = false;
+    Object.assign(marquee.style, {left: now.left + xs[0] + "px", top: now.top + ys[0] + "px", width: xs[1] - xs[0] + "px", height: ys[1] - ys[0] + "px"});
+  };
+  canvas.onpointerup = event => {
+    if (drag && !drag.moved) {
+      select(thingAt(event));
+    } else if (drag && !drag.pans) {
+      const {xs, ys} = chosen(drag), {columns} = sheet, {offsets} = chart;
+      columns.show(...xs.map(x => columns.at(chart.shareOfX(x))));
+      offsets?.show(...ys.map(y => offsets.at(chart.shareOfY(y))).reverse());
+    }
+  };
+  canvas.onlostpointercapture = () => {
+    drag = null;
+    marquee.hidden = true;
+  };
+  canvas.onpointerleave = leave;
+  canvas.ondblclick = event => thingAt(event) ? zoomTo(thingAt(event)) : fitAll();
+  // The plain wheel is left to scroll the page. A pinch on a touchpad arrives with ctrlKey.
+  canvas.onwheel = event => {
+    const {x, y} = pointOf(event);
+    if (event.ctrlKey || event.metaKey) {
+      const factor = 2 ** clamp(-event.deltaY / 100, -0.6, 0.6);
+      sheet.columns.zoom(factor, chart.shareOfX(x));
+      chart.offsets?.zoom(factor, chart.shareOfY(y));
+    } else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
+      sheet.columns.pan(event.deltaX / chart.width);
+    } else {
+      return leave();
+    }
+    event.preventDefault();
+    leave();
+  };
+}
+
+function fitAll() {
+  for (const range of ranges()) range.reset();
+}
+
+// zoomStages zooms about the selection if that is in sight.
+function zoomStages(factor) {
+  const e = view.selected && extentOf(view.selected), share = e ? sheet.columns.shareOf((e.from + e.to) / 2) : 0.5;
+  sheet.columns.zoom(factor, share >= 0 && share <= 1 ? share : 0.5);
+  if (factor < 1) for (const m of sheet.memories) m.offsets.zoom(factor);
+}
+
+const shortcuts = {
+  "/": () => byId("search").focus(),
+  "+": () => zoomStages(2),
+  "=": () => zoomStages(2),
+  "-": () => zoomStages(1 / 2),
+  "0": fitAll,
+  ArrowLeft: () => sheet.columns.pan(-0.2),
+  ArrowRight: () => sheet.columns.pan(0.2),
+  Escape: dismiss,
+};
+
+function onKey(event) {
+  const typing = event.target.matches("input, select") && event.key !== "Escape";
+  if (typing || event.ctrlKey || event.metaKey || event.altKey || !shortcuts[event.key]) return;
+  event.preventDefault();
+  shortcuts[event.key]();
+}
+
