@@ -157,7 +157,7 @@ func TestOpenAndCloseWaitForWorkOnALentBlock(t *testing.T) {
 	dev, _ := cudatest.Sim(t, sim.Config{Lazy: true})
 	s, block := cuda.Must(dev.NewStream()), cuda.Must(dev.Alloc(cuda.DeviceMemory, 20480, 256))
 	defer s.Close()
-	defer dev.Free(block)
+	defer func() { cuda.Check(dev.Free(block)) }()
 	cuda.Check(cuda.Zero(s, block))
 	p := &plan.Plan{Format: plan.Format, Name: "lent", Frames: 1, Arenas: req.PerMemory[plan.Arena]{Device: detect().Arenas.Device}}
 	a := open(t, dev, p, arena.WithBlock(block))

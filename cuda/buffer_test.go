@@ -161,7 +161,7 @@ func TestElementTypes(t *testing.T) {
 	}
 	each(t, func(r rig) {
 		one := cuda.Must(cuda.AllocCopy(r.dev, cuda.DeviceMemory, []box{{[2]float32{1, 2}, true}}))
-		defer one.Free()
+		defer func() { cuda.Check(one.Free()) }()
 		var got [1]box
 		r.ok(one.Download(nil, got[:]))
 		equal(r, "the box", got[0], box{[2]float32{1, 2}, true})

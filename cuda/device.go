@@ -18,7 +18,8 @@ type Device struct {
 	pools map[string]*Pool
 }
 
-// NewDevice is for packages driver and sim; applications get their devices from those.
+// NewDevice is for packages driver and sim, the only ones that can make its argument.
+// Applications get their devices from those.
 func NewDevice(b backend.Device, l *Ledger) (*Device, error) {
 	info, err := b.Open()
 	if err != nil {

@@ -1,3 +1,4 @@
+//nolint:errcheck // examples defer Free as programs do
 package cuda_test
 
 import (
@@ -65,4 +66,31 @@ func ExampleCache() {
 
 	fmt.Println(dev.Pool("scratch").Usage(cuda.DeviceMemory).Peak)
 	// Output: 4096
+}
+
+func ExampleKernel() {
+	dev := cuda.Must(sim.New(sim.Config{}).Open(0))
+	defer dev.Close()
+	stream := cuda.Must(dev.NewStream())
+	defer stream.Close()
+	numbers := cuda.Must(cuda.AllocCopy(dev, cuda.DeviceMemory, []uint32{1, 2, 3}))
+	defer numbers.Free()
+	ptx := testPTX // PTX text with the kernel add(unsigned *dst, unsigned *src, unsigned n, unsigned k)
+
+	module := cuda.Must(dev.LoadModule(ptx))
+	defer module.Close()
+	add := cuda.Must(module.Kernel("add", func(mem cuda.TwinMemory, args []uint64) {
+		dst, src := cuda.TwinSlice[uint32](mem, args[0], int(args[2])), cuda.TwinSlice[uint32](mem, args[1], int(args[2]))
+		for i := range dst {
+			dst[i] = src[i] + uint32(args[3])
+		}
+	}))
+	at := cuda.Must(numbers.Span()).Addr()
+	cuda.Check(add.Launch(stream, cuda.Grid{Blocks: cuda.Dim{X: 1}, Threads: cuda.Dim{X: 256}}, at, at, 3, 10))
+	cuda.Check(stream.Synchronize())
+
+	result := make([]uint32, 3)
+	cuda.Check(numbers.Download(nil, result))
+	fmt.Println(result)
+	// Output: [11 12 13]
 }

@@ -73,7 +73,7 @@ func TestLeakReportTraceAndExpvar(t *testing.T) {
 func TestOutOfMemoryExplainsItself(t *testing.T) {
 	each(t, func(r rig) {
 		held := cuda.Must(cuda.Alloc[byte](r.dev.Pool("weights"), cuda.DeviceMemory, 3<<20))
-		defer held.Free()
+		defer func() { cuda.Check(held.Free()) }()
 		site := nextLine()
 		_, err := cuda.Alloc[byte](r.dev.Pool("greedy"), cuda.DeviceMemory, 1<<42)
 		err = fmt.Errorf("loading the model: %w", err)

@@ -92,7 +92,7 @@ func TestCarving(t *testing.T) {
 		equal(r, "the estimate", estimate.Need(), req.Block{Size: 280, Align: 256})
 
 		block := cuda.Must(r.dev.Alloc(cuda.DeviceMemory, 290, 256))
-		defer r.dev.Free(block)
+		defer func() { cuda.Check(r.dev.Free(block)) }()
 		c, base := cuda.NewCarver(block), block.Addr()
 		equal(r, "the pieces", carve(c), [3]uint64{base, base + 256, base + 264})
 		r.fails(errorOf(cuda.TakeAligned[uint32](c, 3, 1)), cuda.ErrTooSmall, "12 bytes needed, 10 left")

@@ -185,9 +185,9 @@ func TestPlanWithNoStagesCanBeCancelled(t *testing.T) {
 
 func TestNewChecksItsArguments(t *testing.T) {
 	each(t, load("relay"), func(a app) {
-		_, err := executor.New(a.arena, map[string]executor.Func{"upload": a.stages["upload"], "downlaod": a.stages["download"]})
+		_, err := executor.New(a.arena, map[string]executor.Func{"upload": a.stages["upload"], "fetch": a.stages["download"]})
 		a.fails(err, cuda.ErrArgument, `no function for the stages ["download"]`)
-		a.fails(err, cuda.ErrArgument, `no stages ["downlaod"]`)
+		a.fails(err, cuda.ErrArgument, `no stages ["fetch"]`)
 		a.fails(errorOf(executor.New(nil, nil)), cuda.ErrArgument, "nil")
 		e := a.start()
 		a.fails(e.Run(a.Context(), -1, nil, nil), cuda.ErrArgument, "-1")

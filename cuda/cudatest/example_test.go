@@ -15,7 +15,7 @@ func ExampleEach() {
 			if err != nil {
 				t.Fatal(err)
 			}
-			defer b.Free()
+			defer func() { cuda.Check(b.Free()) }()
 		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -17,6 +18,8 @@ import (
 	"github.com/wsplan/wsplan/arena/req"
 	"github.com/wsplan/wsplan/cuda"
 )
+
+var plans = flag.String("plans", "../../configs/*.plan.json", "a `glob` of the plans that BenchmarkFrame runs")
 
 // A need is one allocation of device memory that a frame makes: a root buffer or a workspace,
 // with whatever is written in place of it.
@@ -170,7 +173,7 @@ func warmPool(w *workload, dev *cuda.Device, own *cuda.Stream) strategy {
 // BenchmarkFrame runs each config's schedule with three ways to get device memory.
 // Every stage sets all that it writes to zero, so frames overlap as real work would make them.
 func BenchmarkFrame(b *testing.B) {
-	for _, path := range cuda.Must(filepath.Glob("../../configs/*.plan.json")) {
+	for _, path := range cuda.Must(filepath.Glob(*plans)) {
 		p := cuda.Must(plan.Load(path))
 		if len(p.Plans) > 0 {
 			continue // its members have files of their own
@@ -226,8 +229,8 @@ func benchmarkFrames(b *testing.B, w *workload, open func(*workload, *cuda.Devic
 	// Host time is spent in Launch, which has a free slot each time here and so waits only where the plan says.
 	var launching time.Duration
 	inFlight, launched := make([]executor.Frame, w.Frames), 0
-	fill := func(frame int) error { memory.before(own, -1, frame, frame%w.Frames); return nil }
-	take := func(frame int) error { memory.after(own, len(w.Stages), frame, frame%w.Frames); return nil }
+	fill := func(frame int) error { memory.before(own, -1, frame, frame%w.Frames); return nil }           //nolint:unparam // the executor's signature
+	take := func(frame int) error { memory.after(own, len(w.Stages), frame, frame%w.Frames); return nil } //nolint:unparam // the executor's signature
 	next := func() {
 		f := &inFlight[launched%w.Frames]
 		if launched++; launched > w.Frames {

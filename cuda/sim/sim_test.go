@@ -57,7 +57,7 @@ func TestSparseMemoryActsAsBytes(t *testing.T) {
 	defer s.Close()
 	model, got := make([]byte, size), make([]byte, size)
 	b := cuda.Must(cuda.AllocCopy(dev, cuda.DeviceMemory, model))
-	defer b.Free()
+	defer func() { cuda.Check(b.Free()) }()
 	span, random := cuda.Must(b.Span()), rand.New(rand.NewPCG(1, 1))
 	for step := range 3000 {
 		n := 1 + random.IntN(40)
