@@ -7,9 +7,10 @@ import (
 
 // leastDuring returns a lower bound on a rank's use while stage v runs, in
 // any order: v's own blocks, and the cheapest way to split the other stages
-// into those before v and those after it, which is a minimum cut. Every flow
-// is at most that cut, so the bound holds even if the budget ends early.
-func (g *graph) leastDuring(v int32, rank int, work *budget) int64 {
+// into those before v and those after it, which is a minimum cut. It also
+// returns the stages before that cut, or nil if the budget ends first. Every
+// flow is at most the cut, so the bound holds even then.
+func (g *graph) leastDuring(v int32, rank int, work *budget) (bound int64, earlier set) {
 	n := int32(g.len())
 	before, after := n, n+1
 	net := network{head: make([]int32, n+2), arcs: make([]arc, 2)}
@@ -26,7 +27,7 @@ func (g *graph) leastDuring(v int32, rank int, work *budget) int64 {
 		}
 	}
 
-	bound := g.start[rank]
+	bound = g.start[rank]
 	own := make([]bool, len(g.blocks))
 	for _, b := range g.uses[v] {
 		own[b] = true
@@ -63,7 +64,16 @@ func (g *graph) leastDuring(v int32, rank int, work *budget) int64 {
 			bound -= o.saves
 		}
 	}
-	return bound + net.maxFlow(before, after, work)
+	flow, via := net.maxFlow(before, after, work)
+	if via != nil {
+		earlier = newSet(g.len())
+		for w := range n {
+			if via[w] != 0 {
+				earlier.add(w)
+			}
+		}
+	}
+	return bound + flow, earlier
 }
 
 func (g *graph) descendants(v int32) set {
@@ -101,8 +111,9 @@ func (n *network) connect(from, to int32, room int64) {
 }
 
 // maxFlow augments along shortest paths until none is left or the budget ends.
-func (n *network) maxFlow(source, sink int32, work *budget) (flow int64) {
-	via := make([]int32, len(n.head))
+// In the first case, via is not 0 for the nodes that the source still reaches.
+func (n *network) maxFlow(source, sink int32, work *budget) (flow int64, via []int32) {
+	via = make([]int32, len(n.head))
 	var queue []int32
 	for !work.spent() {
 		work.spend(1 + len(n.arcs)/4)
@@ -117,7 +128,7 @@ func (n *network) maxFlow(source, sink int32, work *budget) (flow int64) {
 			}
 		}
 		if via[sink] == 0 {
-			break
+			return flow, via
 		}
 		room := int64(math.MaxInt64)
 		for at := sink; at != source; at = n.arcs[via[at]^1].to {
@@ -129,5 +140,5 @@ func (n *network) maxFlow(source, sink int32, work *budget) (flow int64) {
 		}
 		flow += room
 	}
-	return flow
+	return flow, nil
 }

@@ -3,9 +3,10 @@
 // The listed order is cut at the stages that every order must pass through,
 // and the span with the highest peak is worked on first. A span is searched
 // over sets of finished stages, with a beam that widens until it proves its
-// answer or runs out of steps. What stays unproved is searched again in short
-// overlapping tiles. Last, stages return to their listed places wherever that
-// costs nothing.
+// answer or runs out of steps. Minimum cuts give bounds and shortcuts, as does
+// a first search that ignores small blocks. What stays unproved is searched
+// again in short overlapping tiles. Last, stages return to their listed places
+// wherever that costs nothing.
 package order
 
 import (

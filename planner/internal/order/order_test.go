@@ -140,9 +140,65 @@ func TestAgreesWithBruteForce(t *testing.T) {
 	for seed := range uint64(3000) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		p := irregular(rng, rng.IntN(9), 1+rng.IntN(6), seed%3 > 0)
+		for i := 0; seed%2 == 0 && i < len(p.Blocks); i += 2 {
+			p.Blocks[i].Size <<= 10 // so that the others are small
+		}
 		got := checked(t.Context(), t, p, 1)
 		if want := bruteForce(p, nil); got.Peaks != want || !got.Proved {
 			t.Fatalf("seed %d: got %+v, want peaks %v, proved\n%+v", seed, got, want, p)
+		}
+	}
+}
+
+// withShapeArithmetic puts chains of stages with one-byte results before each
+// stage of p, as exporters do to compute shapes.
+func withShapeArithmetic(p Problem, chains, length int) Problem {
+	stride := int32(chains*length + 1)
+	moved := func(v int32) int32 { return v*stride + stride - 1 }
+	q := Problem{Preds: make([][]int32, int(stride)*len(p.Preds))}
+	for _, b := range p.Blocks {
+		q.Blocks = append(q.Blocks, Block{Size: b.Size, Users: []int32{moved(b.Users[0])}})
+	}
+	read := func(stage int32, block int) {
+		b := &q.Blocks[block]
+		if q.Preds[stage] = append(q.Preds[stage], b.Users[0]); !slices.Contains(b.Users, stage) {
+			b.Users = append(b.Users, stage)
+		}
+	}
+	for v, preds := range p.Preds {
+		var results []int
+		for i := range chains * length {
+			stage := int32(v)*stride + int32(i)
+			if i%length > 0 {
+				read(stage, len(q.Blocks)-1)
+			} else if len(preds) > 0 {
+				read(stage, int(preds[0]))
+			}
+			if q.Blocks = append(q.Blocks, Block{Size: 1, Users: []int32{stage}}); i%length == length-1 {
+				results = append(results, len(q.Blocks)-1)
+			}
+		}
+		for _, u := range preds {
+			results = append(results, int(u))
+		}
+		for _, block := range results {
+			read(moved(int32(v)), block)
+		}
+	}
+	return q
+}
+
+func TestSmallBlocksDoNotHideTheBestOrder(t *testing.T) {
+	const unit = 1 << 12 // more than all the small blocks
+	for seed := range uint64(8) {
+		p := irregular(rand.New(rand.NewPCG(seed, 5)), 30, 10, false)
+		p.Handoffs = nil
+		for i := range p.Blocks {
+			p.Blocks[i].Size *= unit
+		}
+		want := checked(t.Context(), t, p, 1).Peaks[0]
+		if got := checked(t.Context(), t, withShapeArithmetic(p, 3, 3), 0).Peaks[0]; got >= want+unit {
+			t.Errorf("seed %d: the peak is %d, and %d without the small blocks", seed, got, want)
 		}
 	}
 }

@@ -1,5 +1,7 @@
 package order
 
+import "slices"
+
 // maxBeamStages is the longest span that a beam takes whole. Its steps cost
 // more with length, and tiles serve better beyond this.
 const maxBeamStages = 4096
@@ -24,17 +26,24 @@ func solve(g *graph, goal goal, floor int64, work *budget) *solver {
 	s := &solver{graph: g, goal: goal, floor: floor, work: work, order: g.listed()}
 	s.peak, _ = g.peakStage(s.order, goal.rank)
 	s.consider(s.eager(s.order))
-	s.consider(s.eager(g.onDemand()))
+	finals := slices.DeleteFunc(g.listed(), func(v int32) bool { return len(g.succs[v]) > 0 })
+	s.consider(s.eager(g.onDemand(finals)))
 	work.spend(8 * g.len())
-	s.raiseBound()
+	s.followCuts()
+	s.try(s.considerCoarse)
 	for width := 1; width <= maxWidth && g.len() <= maxBeamStages && !s.finished(); width *= 4 {
-		before := s.peak
-		s.bisect(width)
-		if s.peak < before {
-			s.raiseBound()
-		}
+		s.try(func() { s.bisect(width) })
 	}
 	return s
+}
+
+// try takes a step unless the search is finished, and looks at the new peak if it gains.
+func (s *solver) try(step func()) {
+	if before := s.peak; !s.finished() {
+		if step(); s.peak < before {
+			s.followCuts()
+		}
+	}
 }
 
 func (s *solver) target() int64 { return max(s.floor, s.bound) }
@@ -52,11 +61,52 @@ func (s *solver) consider(order []int32) {
 	}
 }
 
-func (s *solver) raiseBound() {
-	if s.peak > s.target() {
+// followCuts raises the bound by the minimum cut at the stage that makes the
+// peak. It reorders along that cut if that helps, and goes on to the next peak.
+func (s *solver) followCuts() {
+	work := s.work.share(4)
+	for s.peak > s.target() {
 		_, v := s.peakStage(s.order, s.goal.rank)
-		s.bound = max(s.bound, s.leastDuring(v, s.goal.rank, s.work.share(4)))
+		bound, earlier := s.leastDuring(v, s.goal.rank, work)
+		if s.bound = max(s.bound, bound); earlier == nil || bound >= s.peak {
+			return
+		}
+		work.spend(4 * s.len())
+		order := splitAt(s.order, v, earlier)
+		peak, count := s.summit(order)
+		if _, before := s.summit(s.order); !peak.within(s.goal.at(s.peak).limit) || peak[s.goal.rank] == s.peak && count >= before {
+			return
+		}
+		s.order, s.peak = order, peak[s.goal.rank]
 	}
+}
+
+// summit returns an order's peak, and how many stages reach it in the goal's rank.
+func (s *solver) summit(order []int32) (peak usage, count int) {
+	st := newState(s.graph)
+	for _, v := range order {
+		during := st.run(v)
+		if use, most := during[s.goal.rank], peak[s.goal.rank]; use > most {
+			count = 1
+		} else if use == most {
+			count++
+		}
+		peak = peak.max(during)
+	}
+	return peak, count
+}
+
+// splitAt returns the earlier stages, then v, then the rest, each part as in order.
+func splitAt(order []int32, v int32, earlier set) []int32 {
+	var head, tail []int32
+	for _, w := range order {
+		if earlier.has(w) {
+			head = append(head, w)
+		} else if w != v {
+			tail = append(tail, w)
+		}
+	}
+	return slices.Concat(head, []int32{v}, tail)
 }
 
 // bisect finds about the lowest limit that a beam of this width can meet. It
@@ -94,17 +144,15 @@ func (s *solver) eager(order []int32) []int32 {
 	return out
 }
 
-// onDemand returns the order that runs each stage only when a final stage
-// needs it: depth first, which suits wide graphs too long for a beam.
-func (g *graph) onDemand() []int32 {
+// onDemand returns the order that runs each stage only when the next of wanted
+// needs it: depth first, which suits wide graphs too long for a beam. Wanted is in
+// topological order, and holds every stage that nothing follows.
+func (g *graph) onDemand(wanted []int32) []int32 {
 	order := make([]int32, 0, g.len())
 	visited := make([]int, g.len()) // predecessors, and then the stage itself
 	var stack []int32
-	for last := range g.len() {
-		if len(g.succs[last]) == 0 {
-			stack = append(stack, int32(last))
-		}
-		for len(stack) > 0 {
+	for _, next := range wanted {
+		for stack = append(stack, next); len(stack) > 0; {
 			v := stack[len(stack)-1]
 			i := visited[v]
 			visited[v]++
