@@ -48,7 +48,7 @@ func (s *sheet) describePeak(lives *liveness.Lives, live []int64) peak {
 	}
 	for _, h := range singles {
 		switch members := families[familyOf(h)]; {
-		case len(members) < minFamily:
+		case len(members) < minFamily || len(families) == 1: // a lone family would say nothing
 			p.Holders = append(p.Holders, h)
 		case members[0].Buffers[0] == h.Buffers[0]:
 			family := holder{Name: fmt.Sprintf("%s ×%d", familyOf(h), len(members))}

@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"html"
-	"strconv"
+	"math"
 	"strings"
 
 	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/planner/internal/text"
 )
 
 // The picture's measures, in pixels. It is as wide as a README's column.
@@ -33,7 +34,7 @@ func SVG(p, base *plan.Plan) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	pic := &picture{}
+	pic := &picture{drawn: map[string]bool{}}
 	for _, pic.sheet = range s.Sheets {
 		pic.heading()
 		pic.lanes()
@@ -44,7 +45,7 @@ func SVG(p, base *plan.Plan) ([]byte, error) {
 		}
 		pic.legend()
 	}
-	height := pic.y + margin
+	height := math.Ceil(settled(pic.y + margin))
 	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" viewBox="0 0 %.0[1]f %.0[2]f" role="img">
 <title>Memory plan of %[3]s</title>
 <style>
@@ -89,7 +90,7 @@ func (p *picture) legend() {
 	p.y += 6
 	for _, k := range p.Legend {
 		if p.Compared && k.Count > 0 {
-			k.Label = strconv.Itoa(k.Count) + " " + k.Label
+			k.Label = text.Commas(int64(k.Count)) + " " + k.Label
 		}
 		width := 21 + textWidth(k.Label, smallFont)
 		if x+width > pictureWidth-margin {
@@ -133,27 +134,33 @@ func (p *picture) notch(x, y, size float64) {
 	p.shape(`<path class="inplace" d="M%.1f %.1fv%.1fl%.1f %.1fz"/>`, x-size/2, y-size, 2*size, 1.2*size, -size)
 }
 
-func (p *picture) text(class string, x, y float64, text string) {
-	p.turnedText(class, x, y, 0, text)
+func (p *picture) text(class string, x, y float64, words string) {
+	p.turnedText(class, x, y, 0, words)
 }
 
 // turnedText turns the text anticlockwise about its anchor.
-func (p *picture) turnedText(class string, x, y float64, degrees int, text string) {
-	switch text = html.EscapeString(text); {
-	case text == "":
+func (p *picture) turnedText(class string, x, y float64, degrees int, words string) {
+	switch words = html.EscapeString(words); {
+	case words == "":
 	case degrees == 0:
-		p.shape(`<text class="%s" x="%.1f" y="%.1f">%s</text>`, class, x, y, text)
+		p.shape(`<text class="%s" x="%.1f" y="%.1f">%s</text>`, class, x, y, words)
 	default:
-		p.shape(`<text class="%s" transform="translate(%.1f %.1f) rotate(%d)">%s</text>`, class, x, y, -degrees, text)
+		p.shape(`<text class="%s" transform="translate(%.1f %.1f) rotate(%d)">%s</text>`, class, x, y, -degrees, words)
 	}
 }
 
 func (p *picture) shape(format string, args ...any) {
-	if p.drawn == nil {
-		p.drawn = map[string]bool{}
+	for i, arg := range args {
+		if number, ok := arg.(float64); ok {
+			args[i] = settled(number)
+		}
 	}
 	if line := fmt.Sprintf(format+"\n", args...); !p.drawn[line] {
 		p.drawn[line] = true
 		p.body.WriteString(line)
 	}
 }
+
+// settled drops the last bits, which differ on processors that fuse a multiplication
+// with an addition, so that a picture is the same file wherever it is made.
+func settled(x float64) float64 { return math.Round(x*1e6) / 1e6 }

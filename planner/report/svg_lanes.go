@@ -28,11 +28,12 @@ func (p *picture) lanes() {
 		p.rule("grid", y)
 		p.text("small muted end", plotLeft-8, y+4, fit(p.Streams[i], smallFont, plotLeft-16))
 	}
-	if len(p.Waits) <= maxWaits {
-		for _, w := range p.Waits {
+	for _, w := range p.Waits {
+		if len(p.Waits) <= maxWaits || w.Change == added {
 			p.wait(w, box(w.For), box(w.Stage))
 		}
-	} else {
+	}
+	if len(p.Waits) > maxWaits {
 		p.text("small muted", plotRight+10, p.y+row*0.6+4, "waits left out")
 	}
 	for i, s := range p.Stages {

@@ -85,7 +85,7 @@ func (c chart) buffers(m req.Memory) {
 			shown = append(shown, b)
 		}
 	}
-	var copies, own, gone []labelled
+	var held, copies, own, gone []labelled
 	for _, b := range shown {
 		for slot, offset := range b.Offsets {
 			box := labelled{c.box(b.From, b.To, offset, b.Height), b, c.colour(b)}
@@ -99,12 +99,23 @@ func (c chart) buffers(m req.Memory) {
 				copies = append(copies, box)
 			}
 			if b.Until > b.To {
-				c.rect(c.box(b.To, b.Until, offset, b.Height), "held "+c.colour(b))
+				held = append(held, labelled{c.box(b.To, b.Until, offset, b.Height), b, c.colour(b)})
 			}
 		}
 	}
+	// As one group, held bytes do not darken where they overlap.
+	c.body.WriteString("<g class=\"held\">\n")
+	for _, box := range held {
+		c.rect(box.rect, box.class+" flat")
+	}
+	c.body.WriteString("</g>\n")
 	for _, box := range slices.Concat(copies, own, gone) {
 		c.rect(box.rect, box.class)
+	}
+	for _, box := range own {
+		if min(box.w, box.h) < 3 && (box.Change == added || box.Change == resized) {
+			c.rect(rect{box.x - 1.5, box.y - 1.5, box.w + 3, box.h + 3}, "ring") // or the speck would be overlooked
+		}
 	}
 	for _, box := range own {
 		if box.InPlaceOf != nil {
@@ -197,7 +208,7 @@ func (c chart) curve(tallest bool) {
 			for i++; i < len(values) && (c.x(float64(i-1))-from < 1 || values[i] == bytes); i++ {
 				bytes = max(bytes, values[i])
 			}
-			fmt.Fprintf(&path, "V%.1fH%.1f", bottom-height*float64(bytes)/float64(most), c.x(float64(i-1)))
+			fmt.Fprintf(&path, "V%.1fH%.1f", settled(bottom-height*float64(bytes)/float64(most)), settled(c.x(float64(i-1))))
 		}
 		c.shape(`<path class="%s" d="M%.0f %.1f%sV%.1[3]f"/>`, class, plotLeft, bottom, path.String())
 	}
@@ -221,7 +232,7 @@ func (c chart) curve(tallest bool) {
 func (c chart) peakCaption() {
 	var holders []string
 	for _, h := range c.Peak.Holders {
-		holders = append(holders, shorten(h.Name, 40)+" "+req.FormatSize(h.Bytes))
+		holders = append(holders, shorten(h.Name, 40)+" ("+req.FormatSize(h.Bytes)+")")
 	}
 	var caption string
 	for few := 5; few > 0; few-- {

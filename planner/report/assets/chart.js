@@ -2,7 +2,7 @@
 
 const gutter = {left: 76, right: 96};
 const lineHeight = 13;
-const dimmed = 0.18;
+const dimmed = 0.28;
 let charts = [];
 let palette = {};
 let pendingFrame = 0;

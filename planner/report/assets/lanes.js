@@ -27,7 +27,7 @@ class Lanes extends Chart {
     if (!this.inside) this.names(stages);
     const waits = sheet.waits.filter(w => [w.stage, w.for].some(({column}) => column + 1 > low && column < high));
     const marked = w => [view.selected, view.hovered].some(thing => thing === w.stage || thing === w.for);
-    if (waits.length > mostWaits) this.text("zoom in for waits", this.right + 6, this.top + 10, {name: "muted"});
+    if (waits.length > mostWaits) ["zoom in", "to see waits"].forEach((words, i) => this.text(words, this.right + 12, this.top + lineHeight * i, {name: "muted"}));
     this.clipped(0, this.height, () => {
       this.shadeStages(this.top, this.height);
       for (const stage of stages) {
@@ -36,7 +36,7 @@ class Lanes extends Chart {
         if (outlined.has(stage)) this.outline(box, "ink", {});
         if (this.inside) this.text(stage.name, box.x + box.w / 2, box.y + box.h / 2 + 0.5, {align: "center"});
       }
-      for (const w of waits) if (waits.length <= mostWaits || marked(w)) this.wait(w, marked(w));
+      for (const w of waits) if (waits.length <= mostWaits || w.change || marked(w)) this.wait(w, marked(w));
     });
   }
 

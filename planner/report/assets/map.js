@@ -81,6 +81,7 @@ class MemoryMap extends Chart {
     if (box.layer === "removed") return this.outline(box, "removed", {dash: [4, 2], width: 1.2, opacity});
     const across = box.w >= 4 ? 0.5 : 0, down = box.h >= 4 ? 0.5 : 0;
     const inner = {x: box.x + across, y: box.y + down, w: box.w - 2 * across, h: box.h - 2 * down};
+    if (box.layer === "held") this.fill(inner, "floor"); // or overlaps would darken until they look live
     this.fill(inner, colourOf(box.b), opacity * {held: 0.26, copy: 0.55, own: 1}[box.layer]);
   }
 

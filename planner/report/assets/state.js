@@ -112,7 +112,7 @@ function reveal(thing) {
     const span = high - low < least * range.span ? 12 * (high - low) : range.span;
     if (span < range.span || high <= range.low || low >= range.high) range.show((low + high - span) / 2, (low + high + span) / 2);
   };
-  bring(sheet.columns, e.from, e.to, 1 / 250);
+  bring(sheet.columns, e.from, e.to, 1 / 100);
   if (e.offsets) bring(e.offsets, e.low, e.high, 1 / 150);
 }
 
