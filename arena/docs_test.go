@@ -16,7 +16,7 @@ func TestGuidesQuoteTestedCode(t *testing.T) {
 	for _, path := range []string{"example_test.go", "executor/example_test.go", "executor/guard_test.go", "../cuda/example_test.go"} {
 		tested += squeeze(string(cuda.Must(os.ReadFile(path))))
 	}
-	for _, path := range []string{"../docs/library.md", "../docs/cuda.md"} {
+	for _, path := range []string{"../README.md", "../docs/library.md", "../docs/cuda.md"} {
 		blocks := regexp.MustCompile("(?s)```(go|text)(.*?)```").FindAllStringSubmatch(string(cuda.Must(os.ReadFile(path))), -1)
 		if len(blocks) == 0 {
 			t.Errorf("%s quotes nothing", path)

@@ -19,6 +19,13 @@ import (
 
 const repository = "../.."
 
+// hermetic keeps the machine's GPU and git settings away from scripts.
+var hermetic = []string{
+	"CUDA_VISIBLE_DEVICES=", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull,
+	"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.invalid",
+	"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.invalid",
+}
+
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"wsplan": main}) }
 
 // TestScripts runs testdata/*.txtar, with two commands of its own:
@@ -33,10 +40,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(env.Vars, "TOP="+top, "CUDA_VISIBLE_DEVICES=", "GIT_CONFIG_NOSYSTEM=1")
-			for _, who := range []string{"AUTHOR", "COMMITTER"} {
-				env.Vars = append(env.Vars, "GIT_"+who+"_NAME=test", "GIT_"+who+"_EMAIL=test@example.invalid")
-			}
+			env.Vars = append(append(env.Vars, hermetic...), "TOP="+top)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
