@@ -123,9 +123,9 @@ func (b *builder) resolveView(i int) {
 	if stated := spec.Memory != req.Device || src.Key("memory") != src.Pos; stated && spec.Memory != root.Memory {
 		b.errorf(src.Key("memory"), "view %q is in %s memory, but %q is in %s memory", view.Name, spec.Memory, root.Name, root.Memory)
 	}
-	switch {
-	case view.Role == plan.Temp || view.Role == plan.Output:
-	case view.Role == root.Role:
+	switch view.Role {
+	case plan.Temp, plan.Output:
+	case root.Role:
 		view.Role = plan.Temp
 	default:
 		b.errorf(src.Key("role"), "view %q cannot have the role %s; give that role to %q", view.Name, view.Role, root.Name)

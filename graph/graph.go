@@ -62,7 +62,7 @@ func New(spec Spec) (*Graph, error) {
 	b.dropUnused()
 	b.renumber(order)
 	b.warnings = b.warnings.Sorted()
-	b.bufferNumbers = sync.OnceValue(b.Graph.numberBuffers)
+	b.bufferNumbers = sync.OnceValue(b.numberBuffers)
 	return b.Graph, nil
 }
 

@@ -53,7 +53,7 @@ func Example() {
 	defer stream.Close()
 	defer done.Close()
 	b := cuda.Must(cuda.Alloc[uint32](gorgonia.Allocator(dev.Pool("cu")), cuda.DeviceMemory, 3))
-	defer b.Free()
+	defer func() { cuda.Check(b.Free()) }()
 
 	ptr, got := gorgonia.Ptr(cuda.Must(b.Span())), [3]uint32{}
 	cuda.Check(cu.MemsetD32Async(ptr, 7, 3, gorgonia.Stream(stream)))

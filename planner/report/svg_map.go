@@ -151,7 +151,7 @@ func (c chart) label(box labelled) {
 		size = signedSize(int64(box.Size - box.Was.Size))
 	}
 	x, y := box.x+box.w/2, box.y+box.h/2
-	name := box.buffer.Name
+	name := box.Name
 	if box.Owner != nil && !c.Compared && textWidth(name, smallFont) > box.w-padding {
 		name = c.Stages[*box.Owner].Name // the colour says the rest
 	}

@@ -118,7 +118,7 @@ func (t *Table) readRows(h header, body []byte) (lines []int, fault *Error) {
 		record, err := r.Read()
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
 			return nil, faultAt(h.line+syntax.StartLine, "%v", syntax.Err)
-		} else if err != nil {
+		} else if errors.Is(err, io.EOF) { // the only other error, as the body is in memory
 			return lines, nil
 		}
 		line, _ := r.FieldPos(0)

@@ -1,0 +1,140 @@
+package report_test
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/graph/formats/dot"
+
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/graph"
+	"github.com/wsplan/wsplan/graph/pipeline"
+	"github.com/wsplan/wsplan/planner"
+	"github.com/wsplan/wsplan/planner/internal/plantest"
+	"github.com/wsplan/wsplan/planner/pack"
+	"github.com/wsplan/wsplan/planner/report"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func config(name string) *plan.Plan { return must(plan.Load("../../configs/" + name + ".plan.json")) }
+
+func planOf(t *testing.T, g *graph.Graph) *plan.Plan {
+	return must(planner.Plan(t.Context(), g, planner.Options{Effort: pack.Quick}))
+}
+
+func planYAML(t *testing.T, yaml []byte) *plan.Plan {
+	return planOf(t, must(must(pipeline.Parse("test.yaml", yaml)).Graph(t.Context(), pipeline.Options{})))
+}
+
+var oddNames = []string{`</script><script>document.title="run"</script>`, `<img src=x onerror=alert(1)>`, `a|b`, `"`, `a\`, `&amp;`, `]]>`, `%s`}
+
+// oddPlan has a stream, a stage and a buffer of each odd name.
+func oddPlan(t *testing.T) *plan.Plan {
+	spec := graph.Spec{Name: oddNames[0]}
+	for _, name := range oddNames {
+		spec.Buffers = append(spec.Buffers, graph.Buffer{Name: name, Extent: graph.Extent{Size: 4096}, Role: plan.Output})
+		spec.Stages = append(spec.Stages, graph.Stage{Name: name, Op: name, Stream: name, Writes: []string{name}})
+	}
+	return planOf(t, must(graph.New(spec)))
+}
+
+// wordsOf returns the text of a picture, which must be well formed and have no script.
+func wordsOf(t *testing.T, picture []byte) (words []string) {
+	t.Helper()
+	for decoder := xml.NewDecoder(bytes.NewReader(picture)); ; {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return words
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		switch token := token.(type) {
+		case xml.CharData:
+			words = append(words, string(token))
+		case xml.StartElement:
+			if token.Name.Local == "script" || token.Name.Local == "img" {
+				t.Errorf("the picture has a %s element", token.Name.Local)
+			}
+			for _, attribute := range token.Attr {
+				if strings.Contains(attribute.Value, "NaN") || strings.Contains(attribute.Value, "Inf") {
+					t.Errorf("a %s has %v", token.Name.Local, attribute)
+				}
+			}
+		}
+	}
+}
+
+func TestEveryPlanIsDrawnTheSameTwice(t *testing.T) {
+	var plans []*plan.Plan
+	for _, path := range must(filepath.Glob("../../configs/*.plan.json")) {
+		plans = append(plans, must(plan.Load(path)))
+	}
+	for seed := range uint64(150) {
+		plans = append(plans, planOf(t, must(graph.New(plantest.Random(seed, 12)))))
+	}
+	var previous *plan.Plan
+	for i, p := range plans {
+		for _, base := range []*plan.Plan{nil, previous} {
+			picture := must(report.SVG(p, base))
+			wordsOf(t, picture)
+			if !bytes.Equal(picture, must(report.SVG(p, base))) || !bytes.Equal(must(report.HTML(p, base)), must(report.HTML(p, base))) {
+				t.Errorf("plan %d is drawn in two ways", i)
+			}
+		}
+		drawing := must(report.DOT(p))
+		if _, err := dot.ParseBytes(drawing); err != nil || !bytes.Equal(drawing, must(report.DOT(p))) {
+			t.Errorf("plan %d: the graph varies, or does not parse: %v", i, err)
+		}
+		previous = p
+	}
+}
+
+func TestThePictureShowsLevelsAndChanges(t *testing.T) {
+	words := wordsOf(t, must(report.SVG(config("tutorial"), config("tutorial.edge"))))
+	for _, want := range []string{"rgb", "convert", "copy", "budget", "36.4 MiB", "7 resized"} {
+		if !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, want) }) {
+			t.Errorf("%q is not among %q", want, words)
+		}
+	}
+}
+
+func TestNamesStayText(t *testing.T) {
+	p := oddPlan(t)
+	words := wordsOf(t, must(report.SVG(p, nil)))
+	for _, name := range oddNames[2:] { // the first two are too long to be shown whole
+		if !slices.Contains(words, name) {
+			t.Errorf("the picture does not show %s", name)
+		}
+	}
+	drawing := must(dot.ParseBytes(must(report.DOT(p)))).String()
+	for _, label := range []string{`label="\"\n\" on \""`, `label="a\\\na\\ on a\\"`, `label="&amp;amp;\n`, `label="<img src=x`} {
+		if !strings.Contains(drawing, label) {
+			t.Errorf("the graph lacks %s:\n%s", label, drawing)
+		}
+	}
+}
+
+func TestAnUnsafePlanIsNotDrawn(t *testing.T) {
+	unsafe := config("tutorial")
+	unsafe.Buffers[1].Offsets = unsafe.Buffers[2].Offsets
+	_, page := report.HTML(unsafe, nil)
+	_, picture := report.SVG(config("tutorial"), unsafe)
+	_, drawing := report.DOT(unsafe)
+	for _, err := range []error{page, picture, drawing} {
+		if err == nil || !strings.Contains(err.Error(), `"nv12"`) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
