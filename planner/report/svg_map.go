@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"html"
 	"math"
 	"slices"
 	"strings"
@@ -37,14 +38,11 @@ func (p *picture) memory(index int, tallest bool) {
 func (p *picture) verdict(m *memory) {
 	const font = 14
 	p.y += 32
-	title, x := m.Name+" "+m.Headline, margin
-	p.text("strong", x, p.y, title)
-	x += textWidth(title, font*bold) + 6
-	if m.Growth.Text != "" {
-		p.text("strong "+m.Growth.Tone, x, p.y, m.Growth.Text)
-		x += textWidth(m.Growth.Text, font*bold) + 6
-	}
-	p.text("muted", x, p.y, fit(m.Packing, plainFont, pictureWidth-2*margin-x-textWidth(m.Budget.Text, plainFont)))
+	title := m.Name + " " + m.Headline
+	room := pictureWidth - 3*margin - textWidth(title+"    "+m.Growth.Text, font*bold) - textWidth(m.Budget.Text, plainFont)
+	// As spans of one text, the parts follow each other in whatever font the viewer has.
+	p.shape(`<text x="%.1f" y="%.1f"><tspan class="strong">%s</tspan><tspan class="strong %s" dx="10">%s</tspan><tspan class="muted" dx="10">%s</tspan></text>`,
+		margin, p.y, html.EscapeString(title), m.Growth.Tone, html.EscapeString(m.Growth.Text), html.EscapeString(fit(m.Packing, plainFont, room)))
 	p.text("muted end "+m.Budget.Tone, pictureWidth-margin, p.y, m.Budget.Text)
 }
 
