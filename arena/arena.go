@@ -91,6 +91,9 @@ func (a *Arena) Block(m req.Memory) cuda.Block {
 // Member returns the arena of one plan of a merged plan, by its label: "name" or "name.profile".
 // Members share their memory, so closing any of them closes all.
 func (a *Arena) Member(label string) (*Arena, error) {
+	if a == nil {
+		return nil, a.core().Usable()
+	}
 	var labels []string
 	for _, member := range a.core().Members() {
 		if member.Plan().Label() == label {

@@ -116,6 +116,8 @@ func (h *Handle[T]) First(frame, n int) (cuda.Span[T], error) {
 	switch {
 	case h.memory.Freed.Load():
 		return cuda.Span[T]{}, core.ErrClosed
+	case frame < 0:
+		return cuda.Span[T]{}, fmt.Errorf("%w: there is no frame %d", cuda.ErrArgument, frame)
 	case n < 0 || n > h.Len():
 		return cuda.Span[T]{}, fmt.Errorf("%w: %q was planned for %d elements, not %d", cuda.ErrArgument, h.spec.Name, h.Len(), n)
 	}
@@ -125,18 +127,20 @@ func (h *Handle[T]) First(frame, n int) (cuda.Span[T], error) {
 // Upload copies src to the first elements. They are complete when it returns, as inputs and state
 // must be before a launch. Within a stage, use cuda.Copy on the stage's stream instead.
 func (h *Handle[T]) Upload(frame int, src []T) error {
-	dst, err := h.First(frame, len(src))
-	if err != nil {
-		return err
-	}
-	return cuda.Borrow(h.memory.Device, dst).Upload(nil, src)
+	return h.withFirst(frame, len(src), func(dst *cuda.Buffer[T]) error { return dst.Upload(nil, src) })
 }
 
 // Download fills dst from the first elements, for a frame's take. It waits for no stage.
 func (h *Handle[T]) Download(frame int, dst []T) error {
-	src, err := h.First(frame, len(dst))
-	if err != nil {
-		return err
-	}
-	return cuda.Borrow(h.memory.Device, src).Download(nil, dst)
+	return h.withFirst(frame, len(dst), func(src *cuda.Buffer[T]) error { return src.Download(nil, dst) })
+}
+
+func (h *Handle[T]) withFirst(frame, n int, use func(*cuda.Buffer[T]) error) error {
+	return h.memory.Hold(func() error {
+		span, err := h.First(frame, n)
+		if err != nil {
+			return err
+		}
+		return use(cuda.Borrow(h.memory.Device, span))
+	})
 }

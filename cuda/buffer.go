@@ -18,11 +18,13 @@ type Buffer[T any] struct {
 	mu    sync.Mutex
 	span  Span[T]
 	freed bool
+	// inherited says that the memory's last owner may still be at work on a cache's stream.
+	inherited bool
 }
 
 // Alloc returns a buffer of n elements, which are not zeroed. If n is 0 it allocates nothing yet.
 func Alloc[T any](from Allocator, m Memory, n int) (*Buffer[T], error) {
-	if from == nil {
+	if from == nil || from.Device() == nil {
 		return nil, invalid("the allocator is nil")
 	}
 	b := &Buffer[T]{dev: from.Device(), from: from, memory: m}
@@ -73,6 +75,7 @@ func (b *Buffer[T]) allocate(n int) (Span[T], error) {
 	if err != nil {
 		return Span[T]{}, err
 	}
+	b.inherited = b.memory == DeviceMemory && cacheStream(b.from) != nil
 	return Cast[T](block)
 }
 
@@ -118,8 +121,11 @@ func (b *Buffer[T]) Empty() bool { return b.Len() == 0 }
 func (b *Buffer[T]) use(f func() error) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.freed {
+	switch {
+	case b.freed:
 		return errBufferFreed
+	case b.dev == nil:
+		return invalid("the buffer has no device")
 	}
 	return f()
 }
@@ -175,13 +181,13 @@ func (b *Buffer[T]) transfer(s *Stream, part Span[T], data []T, upload bool) err
 	return copySpans(b.dev, s, host, part)
 }
 
-// awaitCache makes a blocking call safe on cached device memory, whose last user
-// may still be at work on the cache's stream.
-func (b *Buffer[T]) awaitCache(s *Stream) error {
-	if from, cached := b.from.(*streamCache); cached && s == nil && b.memory == DeviceMemory && from.stream.Handle() != 0 {
-		return from.stream.Synchronize()
+// awaitCache lets cached memory be used on s, or by a blocking call, as well as on the cache's stream.
+func (b *Buffer[T]) awaitCache(s *Stream) (err error) {
+	if own := cacheStream(b.from); b.inherited && s != own && own.Handle() != 0 {
+		err = own.Synchronize()
+		b.inherited = err != nil
 	}
-	return nil
+	return err
 }
 
 // Zero sets every element to zero.
@@ -247,7 +253,11 @@ func (b *Buffer[T]) drop() error {
 	if b.from == nil || old.n == 0 {
 		return nil
 	}
-	return b.from.Free(old.Block())
+	err := b.from.Free(old.Block())
+	if errors.Is(err, errCacheCapture) { // refused, so it can be freed later
+		b.span, b.freed = old, false
+	}
+	return err
 }
 
 // Release gives up ownership, and ends the buffer's life as Free does. Memory from a device or pool

@@ -240,3 +240,28 @@ func TestManyGoroutines(t *testing.T) {
 		group.Wait()
 	})
 }
+
+func TestACopyOntoItselfIsRefused(t *testing.T) {
+	each(t, func(r rig) {
+		for _, m := range []cuda.Memory{cuda.HostMemory, cuda.PinnedMemory, cuda.ManagedMemory} {
+			b, span := r.buffer(m, count(0, 8))
+			r.fails(b.UploadAt(nil, 1, span.Slice()[:7]), cuda.ErrArgument, "overlap")
+		}
+	})
+}
+
+func TestNilIsAnError(t *testing.T) {
+	each(t, func(r rig) {
+		_, span := r.buffer(cuda.DeviceMemory, []uint32{0})
+		for _, err := range []error{
+			(*cuda.Event)(nil).Synchronize(),
+			(*cuda.Graph)(nil).Launch(r.a),
+			cuda.Borrow(nil, span).Zero(nil),
+			errorOf(cuda.WrapWorkspace(nil, cuda.Blocks{}, nil).Acquire(0, nil)),
+			errorOf(cuda.Alloc[int32]((*cuda.Device)(nil), cuda.DeviceMemory, 1)),
+			errorOf(cuda.TakeAligned[int32](new(cuda.Carver), 1, 0)),
+		} {
+			r.fails(err, cuda.ErrArgument)
+		}
+	})
+}

@@ -51,11 +51,16 @@ func NewCache(from Allocator, limit int64) (*Cache, error) {
 	if from == nil || limit < 0 {
 		return nil, invalid("a cache needs an allocator and a limit that is not negative")
 	}
+	if _, nested := from.(*streamCache); nested {
+		return nil, invalid("a cache cannot take its memory from a cache, whose blocks belong to one stream")
+	}
 	return &Cache{from: from, limit: limit, blocks: map[uint64]*cached{}, bins: map[binKey]*bin{}}, nil
 }
 
-// On returns an allocator of blocks for work on s. A block may be freed while that work is still
-// queued, provided that s has been made to wait for any use on other streams.
+// On returns an allocator of blocks for work on s. A block's last owner may still be at work on s,
+// so any other stream must wait for s before it uses one; [Buffer] and [Workspace] see to that.
+// A block may be freed while work is still queued, provided that s has been made to wait for any
+// use on other streams.
 func (c *Cache) On(s *Stream) Allocator { return &streamCache{c, s} }
 
 // Idle returns the bytes that are cached and not in use.
@@ -77,6 +82,14 @@ type streamCache struct {
 }
 
 func (a *streamCache) Device() *Device { return a.cache.from.Device() }
+
+// cacheStream returns the stream that an allocator's blocks belong to, or nil.
+func cacheStream(from Allocator) *Stream {
+	if a, cached := from.(*streamCache); cached {
+		return a.stream
+	}
+	return nil
+}
 
 var errCacheCapture = invalid("a cache cannot be used on a stream that is being captured")
 
@@ -156,27 +169,24 @@ func (b *cached) record() (err error) {
 }
 
 func (b *cached) ready() (bool, error) {
-	switch {
-	case b.recorded:
+	if b.recorded {
 		return b.done.Done()
-	case b.stream.capture.Load().active():
-		return false, nil
 	}
-	done, err := b.stream.Done()
-	if !done && err == nil {
-		err = b.record()
-	}
-	if errors.Is(err, ErrFreed) { // closing the stream waited for its work
-		return true, nil
-	}
-	return done, err
+	done := true
+	visited, err := b.stream.visit(func() (err error) {
+		if done, err = b.stream.Done(); !done && err == nil {
+			err = b.record()
+		}
+		return err
+	})
+	return visited && done, err
 }
 
 func (c *Cache) grow(key binKey, align int64) (*cached, error) {
 	align = max(align, backend.BaseAlign)
 	block, err := allocChecked(c.from, key.memory, key.size, align)
 	if errors.Is(err, ErrOutOfMemory) && c.idleBytes > 0 {
-		if err = c.trim(); err == nil {
+		if err = c.shrinkTo(0); err == nil {
 			block, err = allocChecked(c.from, key.memory, key.size, align)
 		}
 	}
@@ -210,15 +220,34 @@ func (a *streamCache) Free(block Block) (err error) {
 	c.frees++
 	b.inUse, b.stream, b.recorded, b.freedAt = false, a.stream, false, c.frees
 	if c.closed || b.block.Size() > c.limit {
-		return c.evict(b)
+		if evicted, err := c.evict(b); evicted {
+			return err
+		}
 	}
 	b.bin.idle = append(b.bin.idle, b)
 	c.idleBytes += b.block.Size()
 	if b.block.memory != DeviceMemory && b.stream.Handle() != 0 {
 		err = b.record()
 	}
-	for c.idleBytes > c.limit {
-		err = errors.Join(err, c.evict(c.takeOldest()))
+	if c.idleBytes > c.limit {
+		err = errors.Join(err, c.shrinkTo(c.limit))
+	}
+	return err
+}
+
+// shrinkTo evicts the blocks that have been idle the longest, but for those that must stay.
+func (c *Cache) shrinkTo(limit int64) (err error) {
+	var kept []*cached
+	for c.idleBytes > limit {
+		b := c.takeOldest()
+		evicted, evictErr := c.evict(b)
+		if err = errors.Join(err, evictErr); !evicted {
+			kept = append(kept, b)
+		}
+	}
+	for _, b := range slices.Backward(kept) {
+		b.bin.idle = slices.Insert(b.bin.idle, 0, b)
+		c.idleBytes += b.block.Size()
 	}
 	return err
 }
@@ -234,14 +263,15 @@ func (c *Cache) takeOldest() *cached {
 }
 
 // evict returns a block that is in no bin, once its last user is through with it.
-func (c *Cache) evict(b *cached) (err error) {
+// That cannot be waited for while the user's stream is being captured.
+func (c *Cache) evict(b *cached) (evicted bool, err error) {
 	if b.recorded {
 		err = b.done.Synchronize()
-	} else if b.stream.Handle() != 0 {
-		err = b.stream.Synchronize()
+	} else if evicted, err = b.stream.visit(b.stream.Synchronize); !evicted {
+		return false, nil
 	}
 	delete(c.blocks, b.block.addr)
-	return errors.Join(err, b.done.Close(), c.from.Free(b.block))
+	return true, errors.Join(err, b.done.Close(), c.from.Free(b.block))
 }
 
 // Trim frees every idle block, after waiting for the work that last used it.
@@ -252,11 +282,11 @@ func (c *Cache) Trim() error {
 	return c.trim()
 }
 
-func (c *Cache) trim() (err error) {
-	for c.idleBytes > 0 {
-		err = errors.Join(err, c.evict(c.takeOldest()))
+func (c *Cache) trim() error {
+	if err := c.shrinkTo(0); err != nil || c.idleBytes == 0 {
+		return err
 	}
-	return err
+	return errCacheCapture
 }
 
 // Close trims the cache and ends allocation. Blocks that are in use stay valid until they are freed.

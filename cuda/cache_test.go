@@ -1,8 +1,11 @@
 package cuda_test
 
 import (
+	"errors"
+	"sync"
 	"testing"
 
+	"github.com/wsplan/wsplan/arena/req"
 	"github.com/wsplan/wsplan/cuda"
 	"github.com/wsplan/wsplan/cuda/cudatest"
 	"github.com/wsplan/wsplan/cuda/sim"
@@ -107,4 +110,109 @@ func TestWarmCacheCostsNoCallAndNoAllocation(t *testing.T) {
 	calls := machine.Stats().Calls
 	equal(t, "Go allocations", testing.AllocsPerRun(100, func() { cuda.Check(on.Free(cuda.Must(on.Alloc(cuda.DeviceMemory, 1000, 256)))) }), 0)
 	equal(t, "driver calls", machine.Stats().Calls-calls, 0)
+}
+
+// afterQueuedRead frees a cached block that a stalled kernel on r.a has yet to read, and then
+// lets spoil try to write it.
+func (r rig) afterQueuedRead(c *cuda.Cache, spoil func()) {
+	r.Helper()
+	result, out := r.buffer(cuda.DeviceMemory, []uint32{0})
+	first := cuda.Must(cuda.AllocCopy(c.On(r.a), cuda.DeviceMemory, []uint32{1}))
+	r.stall(r.a)
+	r.add(r.a, out, cuda.Must(first.Span()), 10)
+	r.ok(first.Free())
+	spoil()
+	r.ok(errors.Join(r.b.Synchronize(), r.a.Synchronize()))
+	r.holds(result, 11)
+}
+
+func TestACachedBlockIsSafeOnOtherStreams(t *testing.T) {
+	each(t, func(r rig) {
+		c := r.cache(1 << 20)
+		r.fails(errorOf(cuda.NewCache(c.On(r.a), 1)), cuda.ErrArgument)
+		for _, s := range []*cuda.Stream{r.b, nil} {
+			r.afterQueuedRead(c, func() {
+				b := cuda.Must(cuda.Alloc[uint32](c.On(r.a), cuda.DeviceMemory, 1))
+				r.ok(errors.Join(b.Zero(s), r.b.Synchronize(), b.Free()))
+			})
+			r.afterQueuedRead(c, func() {
+				w := cuda.Must(cuda.NewWorkspace(c.On(r.a), req.Set{Device: req.Block{Size: 4, Align: 4}}))
+				block := cuda.Must(w.Acquire(req.Device, s))
+				r.ok(errors.Join(cuda.Borrow(r.dev, block).Zero(s), w.Release(req.Device, s), w.Free()))
+			})
+		}
+	})
+}
+
+// scrubber zeroes a block as it is freed and waits for nothing, as an application's own allocator may.
+type scrubber struct{ *cuda.Pool }
+
+func (s scrubber) Free(b cuda.Block) error {
+	return errors.Join(cuda.Borrow(s.Device(), b).Zero(nil), s.Pool.Free(b))
+}
+
+func TestEvictionWaitsForQueuedWork(t *testing.T) {
+	each(t, func(r rig) {
+		r.afterQueuedRead(cuda.Must(cuda.NewCache(scrubber{r.dev.Pool("own")}, 0)), func() {})
+	})
+}
+
+func TestFreeingWaitsForQueuedWork(t *testing.T) {
+	each(t, func(r rig) {
+		own := scrubber{r.dev.Pool("own")}
+		result, out := r.buffer(cuda.DeviceMemory, []uint32{0})
+		b := cuda.Must(cuda.AllocCopy(own, cuda.DeviceMemory, []uint32{1}))
+		r.stall(r.a)
+		r.add(r.a, out, cuda.Must(b.Span()), 10)
+		r.ok(errors.Join(b.Resize(2), r.a.Synchronize(), b.Free()))
+		r.holds(result, 11)
+
+		w := cuda.Must(cuda.NewWorkspace(own, req.Set{Device: req.Block{Size: 4, Align: 4}}))
+		scratch := cuda.Must(cuda.Cast[uint32](cuda.Must(w.Acquire(req.Device, r.a))))
+		r.ok(cuda.Borrow(r.dev, scratch).Upload(nil, []uint32{2}))
+		r.stall(r.a)
+		r.add(r.a, out, scratch, 10)
+		r.ok(errors.Join(w.Free(), r.a.Synchronize()))
+		r.holds(result, 12)
+	})
+}
+
+func TestCacheLeavesACapturedStreamAlone(t *testing.T) {
+	each(t, func(r rig) {
+		c := r.cache(4096)
+		kept := cuda.Must(cuda.Alloc[uint32](c.On(r.a), cuda.DeviceMemory, 1))
+		r.cycle(c.On(r.b), cuda.DeviceMemory, 2048)
+		idle := r.cycle(c.On(r.a), cuda.DeviceMemory, 1024)
+		other := cuda.Must(c.On(r.b).Alloc(cuda.DeviceMemory, 2048, 1))
+		graph, err := r.a.Capture(func() error {
+			r.fails(kept.Free(), cuda.ErrArgument, "captured")
+			r.fails(c.Trim(), cuda.ErrArgument, "captured")
+			if r.dev.Simulated() && r.cycle(c.On(r.b), cuda.DeviceMemory, 1024) == idle {
+				r.Error("the captured stream's block was taken")
+			}
+			return nil
+		})
+		r.ok(errors.Join(err, graph.Close(), kept.Free(), c.On(r.b).Free(other)))
+	})
+}
+
+func TestCacheWhileStreamsCloseAndCapture(t *testing.T) {
+	dev, _ := cudatest.Sim(t, sim.Config{Lazy: true})
+	c := newRig(t, dev).cache(1 << 20)
+	var workers sync.WaitGroup
+	for range 4 {
+		workers.Go(func() {
+			for range 300 {
+				s := cuda.Must(dev.NewStream())
+				b, err := c.On(s).Alloc(cuda.DeviceMemory, 512, 256)
+				err = errors.Join(err, c.On(s).Free(b))
+				graph, captureErr := s.Capture(func() error { return nil })
+				if err = errors.Join(err, captureErr, graph.Close(), s.Close()); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	workers.Wait()
 }

@@ -31,7 +31,7 @@ func TakeAligned[T any](c *Carver, n int, align int64) (Span[T], error) {
 	if err != nil {
 		return Span[T]{}, err
 	}
-	if err := checkRequest(DeviceMemory, 0, align); err != nil {
+	if err := checkRequest(DeviceMemory, 1, align); err != nil {
 		return Span[T]{}, err
 	}
 	align = max(align, alignOf[T]())

@@ -33,12 +33,23 @@ func copySpans[T any](d *Device, s *Stream, dst, src Span[T]) error {
 		return invalid("cannot copy %d elements into %d", src.n, dst.n)
 	case dst.n == 0:
 		return nil
-	case dst.memory == src.memory && dst.addr < src.addr+uint64(src.Size()) && src.addr < dst.addr+uint64(dst.Size()):
+	case overlap(dst, src):
 		return invalid("the source and the destination of a copy overlap")
 	}
 	return d.submit(s, goMemory{dst.pageable(), src.pageable()}, func(stream backend.Handle) error {
 		return d.backend.Copy(stream, dst.ref(), src.ref(), dst.Size())
 	})
+}
+
+// overlap also sees a Go slice of pinned or managed memory for what it is.
+func overlap[T any](a, b Span[T]) bool {
+	x, y := a.addr, b.addr
+	if a.host != nil && b.host != nil {
+		x, y = uint64(uintptr(unsafe.Pointer(a.host))), uint64(uintptr(unsafe.Pointer(b.host)))
+	} else if a.memory != b.memory {
+		return false
+	}
+	return x < y+uint64(b.Size()) && y < x+uint64(a.Size())
 }
 
 func (d *Device) zero(s *Stream, b Block) error {

@@ -25,11 +25,15 @@ func (s *Stream) Capture(record func() error) (g *Graph, err error) {
 	if record == nil {
 		return nil, invalid("there is no function to capture")
 	}
-	if err := s.dev.backend.BeginCapture(stream); err != nil {
+	c := new(capture)
+	s.mode.Lock()
+	if err = s.dev.backend.BeginCapture(stream); err == nil {
+		s.capture.Store(c)
+	}
+	s.mode.Unlock()
+	if err != nil {
 		return nil, located(err)
 	}
-	c := new(capture)
-	s.capture.Store(c)
 	recorded := false
 	// Deferred, so that a panic in record does not leave the streams unusable.
 	defer func() {
@@ -52,6 +56,9 @@ func (s *Stream) Capture(record func() error) (g *Graph, err error) {
 
 // Launch queues the graph's work.
 func (g *Graph) Launch(s *Stream) error {
+	if g == nil {
+		return invalid("the graph is nil")
+	}
 	graph, err := g.get()
 	if err != nil {
 		return err

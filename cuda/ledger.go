@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/wsplan/wsplan/arena/req"
 )
 
 // Ledger counts the memory of every pool on a machine. See [Device.Ledger].
@@ -80,7 +82,7 @@ type Allocation struct {
 }
 
 func (a Allocation) String() string {
-	s := fmt.Sprintf("%s of %s memory in pool %q on GPU %d", formatBytes(a.Size), a.Memory, a.Pool, a.GPU)
+	s := fmt.Sprintf("%s of %s memory in pool %q on GPU %d", req.FormatSize(a.Size), a.Memory, a.Pool, a.GPU)
 	if a.Site != "" {
 		s += ", allocated at " + a.Site
 	}

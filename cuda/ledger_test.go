@@ -57,7 +57,7 @@ func TestLeakReportTraceAndExpvar(t *testing.T) {
 
 		site := nextLine()
 		b := cuda.Must(cuda.Alloc[float32](r.dev.Pool("watched"), cuda.PinnedMemory, 512))
-		equal(r, "the leak report", fmt.Sprint(l.Live()), `[2.0 KiB of pinned memory in pool "watched" on GPU 0, allocated at `+site+"]")
+		equal(r, "the leak report", fmt.Sprint(l.Live()), `[2 KiB of pinned memory in pool "watched" on GPU 0, allocated at `+site+"]")
 		var published expvar.Var = l
 		const row = `{"pool":"watched","gpu":0,"memory":"pinned","current":2048,"peak":2048}`
 		if text := published.String(); !json.Valid([]byte(text)) || !strings.Contains(text, row) {
@@ -77,7 +77,7 @@ func TestOutOfMemoryExplainsItself(t *testing.T) {
 		site := nextLine()
 		_, err := cuda.Alloc[byte](r.dev.Pool("greedy"), cuda.DeviceMemory, 1<<42)
 		err = fmt.Errorf("loading the model: %w", err)
-		r.fails(err, cuda.ErrOutOfMemory, `pool "greedy" asked for 4.0 TiB of device memory`, " free of ", `"weights" holds 3.0 MiB`, filepath.Base(site))
+		r.fails(err, cuda.ErrOutOfMemory, `pool "greedy" asked for 4 TiB of device memory`, " free of ", `"weights" holds 3 MiB`, filepath.Base(site))
 		e, _ := errors.AsType[*cuda.Error](err)
 		equal(r, "the error", fmt.Sprintf("%s %s %d %s:%d", e.Call, e.Name, e.Code, e.File, e.Line), "cuMemAlloc CUDA_ERROR_OUT_OF_MEMORY 2 "+site)
 

@@ -87,10 +87,10 @@ func (p *Pool) explain(err error, m Memory, size int64) error {
 	if !ok || e.Code != ErrOutOfMemory {
 		return err
 	}
-	e.Text += fmt.Sprintf(": pool %q asked for %s of %s memory", p.name, formatBytes(size), m)
+	e.Text += fmt.Sprintf(": pool %q asked for %s of %s memory", p.name, req.FormatSize(size), m)
 	if m == DeviceMemory {
 		if free, total, err := p.dev.MemInfo(); err == nil {
-			e.Text += fmt.Sprintf("; GPU %d has %s free of %s", p.dev.Ordinal(), formatBytes(free), formatBytes(total))
+			e.Text += fmt.Sprintf("; GPU %d has %s free of %s", p.dev.Ordinal(), req.FormatSize(free), req.FormatSize(total))
 		}
 	}
 	e.Text += "; " + p.dev.ledger.holders(p.dev.Ordinal(), m.Kind())

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/wsplan/wsplan/arena/req"
 )
 
 // A row is an account as it is published. A missing pool or GPU means all of them.
@@ -69,7 +71,7 @@ func (l *Ledger) WriteTable(w io.Writer) error {
 		if r.Pool != nil {
 			pool = strconv.Quote(*r.Pool)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", r.Memory, gpu, pool, formatBytes(r.Current), formatBytes(r.Peak))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", r.Memory, gpu, pool, req.FormatSize(r.Current), req.FormatSize(r.Peak))
 	}
 	return table.Flush()
 }
@@ -85,18 +87,7 @@ func (l *Ledger) holders(gpu int, m Memory) string {
 	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(b.Current, a.Current) })
 	var parts []string
 	for _, r := range rows {
-		parts = append(parts, fmt.Sprintf("%q holds %s", *r.Pool, formatBytes(r.Current)))
+		parts = append(parts, fmt.Sprintf("%q holds %s", *r.Pool, req.FormatSize(r.Current)))
 	}
 	return strings.Join(parts, ", ")
-}
-
-func formatBytes(n int64) string {
-	if n < 1024 {
-		return fmt.Sprintf("%d B", n)
-	}
-	value, unit := float64(n)/1024, 0
-	for ; value >= 1024; unit++ {
-		value /= 1024
-	}
-	return fmt.Sprintf("%.1f %ciB", value, "KMGTPE"[unit])
 }

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"errors"
+	"sync"
 	"sync/atomic"
 
 	"github.com/wsplan/wsplan/cuda/internal/backend"
@@ -12,6 +13,8 @@ type Stream struct {
 	object
 	capture atomic.Pointer[capture]
 	held    heldMemory
+	// mode is locked to close the stream or begin its capture, and by a cache that visits it from another goroutine.
+	mode sync.Mutex
 }
 
 // NewStream makes a stream.
@@ -81,15 +84,14 @@ func (s *Stream) Wait(e *Event) error {
 		return err
 	}
 	if c := e.capture.Load(); c.active() {
+		s.mode.Lock()
+		defer s.mode.Unlock()
 		s.capture.Store(c)
 	}
 	return located(s.dev.backend.Wait(stream, event))
 }
 
 func (s *Stream) with(e *Event) (stream, event backend.Handle, err error) {
-	if e == nil {
-		return 0, 0, invalid("the event is nil")
-	}
 	if stream, err = s.get(); err == nil {
 		event, err = e.get()
 	}
@@ -101,7 +103,23 @@ func (s *Stream) Close() error {
 	if s.Handle() == 0 {
 		return nil
 	}
+	s.mode.Lock()
+	defer s.mode.Unlock()
 	return errors.Join(s.Synchronize(), s.held.close(), s.destroy())
+}
+
+// visit runs f, unless the stream is being captured, which any query would spoil. Closing
+// a stream waited for its work, so a closed one counts as visited.
+func (s *Stream) visit(f func() error) (visited bool, err error) {
+	s.mode.Lock()
+	defer s.mode.Unlock()
+	switch {
+	case s.capture.Load().active():
+		return false, nil
+	case s.Handle() == 0:
+		return true, nil
+	}
+	return true, f()
 }
 
 // Event marks a point in a stream's work. One that was never recorded is done.
@@ -127,6 +145,13 @@ func (e *Event) Handle() uintptr {
 		return 0
 	}
 	return e.handle.Load()
+}
+
+func (e *Event) get() (backend.Handle, error) {
+	if e == nil {
+		return 0, invalid("the event is nil")
+	}
+	return e.object.get()
 }
 
 // Synchronize waits until the event is done.

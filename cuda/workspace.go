@@ -32,7 +32,7 @@ type Workspace struct {
 
 // NewWorkspace allocates each block that has a size. If one fails, it frees the others.
 func NewWorkspace(from Allocator, need req.Set) (*Workspace, error) {
-	if from == nil {
+	if from == nil || from.Device() == nil {
 		return nil, invalid("the allocator is nil")
 	}
 	for _, m := range req.Memories() {
@@ -58,7 +58,12 @@ func NewWorkspace(from Allocator, need req.Set) (*Workspace, error) {
 			*blocks.At(m) = b
 		}
 	}
-	return WrapWorkspace(from.Device(), blocks, free), nil
+	w := WrapWorkspace(from.Device(), blocks, free)
+	// A cached block is ready only after its last owner's work.
+	if err := w.markReady(req.Device, cacheStream(from)); err != nil {
+		return nil, errors.Join(err, w.Free())
+	}
+	return w, nil
 }
 
 // WrapWorkspace makes a workspace of existing blocks. Free calls free, once, if it is not nil.
@@ -77,6 +82,8 @@ func (w *Workspace) expect(m req.Memory, acquired bool) error {
 	switch {
 	case w.freed:
 		return fmt.Errorf("workspace: %w", ErrFreed)
+	case w.dev == nil:
+		return invalid("the workspace has no device")
 	case m > req.Host:
 		return invalid("a workspace has no %s", m)
 	case *w.acquired.At(m) == acquired:
@@ -108,24 +115,28 @@ func (w *Workspace) Acquire(m req.Memory, s *Stream) (Block, error) {
 }
 
 // Release gives a block back, ready once the work now on s is done. If s is nil, it is ready at once.
-func (w *Workspace) Release(m req.Memory, s *Stream) (err error) {
+func (w *Workspace) Release(m req.Memory, s *Stream) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if err := w.expect(m, true); err != nil {
-		return err
+	err := w.expect(m, true)
+	if err == nil {
+		err = w.markReady(m, s)
+		*w.acquired.At(m) = err != nil
 	}
-	if ready := w.ready.At(m); s != nil && w.blocks.At(m).n > 0 {
-		if *ready == nil {
-			if *ready, err = w.dev.NewEvent(); err != nil {
-				return err
-			}
-		}
-		if err := s.Record(*ready); err != nil {
+	return err
+}
+
+func (w *Workspace) markReady(m req.Memory, s *Stream) (err error) {
+	ready := w.ready.At(m)
+	if s == nil || w.blocks.At(m).n == 0 {
+		return nil
+	}
+	if *ready == nil {
+		if *ready, err = w.dev.NewEvent(); err != nil {
 			return err
 		}
 	}
-	*w.acquired.At(m) = false
-	return nil
+	return s.Record(*ready)
 }
 
 // Free waits until the blocks are ready and frees them. A block that is still acquired has no event

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/wsplan/wsplan/arena/plan"
 	"github.com/wsplan/wsplan/arena/req"
@@ -71,6 +72,9 @@ const maxHints = 25
 
 // unknownName reports a name that is not in known, and returns the nearest one's index, or -1.
 func (b *builder) unknownName(pos diag.Pos, text, name string, known map[string]int, places []diag.Pos) int {
+	if strings.Contains(name, ",") {
+		text += "; a list needs brackets, as in [a, b]"
+	}
 	if len(b.mistakes)*len(known) < maxHints*100_000 {
 		if nearest, ok := diag.Nearest(name, maps.Keys(known)); ok {
 			b.mistakes.Add(pos, text, diag.Note{Pos: places[known[nearest]], Text: fmt.Sprintf("did you mean %q?", nearest)})

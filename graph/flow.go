@@ -128,6 +128,7 @@ func (f *flow) follow(root int, names []int) bool {
 		for _, u := range f.uses {
 			f.order(u, 1)
 		}
+		f.checkOutputsOfOneCopy(names)
 	}
 	if transient && !d.excused {
 		f.checkEnds(root, names)
@@ -201,17 +202,22 @@ func (f *flow) isWithin(buffer, outer int) bool {
 // waits for its only writer, listed below, or is a mistake.
 func (f *flow) isWrittenAbove(u use, excused bool) bool {
 	touched := f.stretchesOf(u.buffer)
-	first, last := len(f.dependencies), -1
+	first, last, written := len(f.dependencies), -1, false
 	for _, s := range touched {
 		if s.writer >= 0 {
-			return true
-		}
-		if s.firstWriter >= 0 {
+			written = true
+		} else if s.firstWriter >= 0 {
 			first, last = min(first, s.firstWriter), max(last, s.lastWriter)
 		}
 	}
 	stage, name := &f.spec.Stages[u.stage], f.outline.Buffers[u.buffer].Name
+	if written && last >= 0 && first > u.stage {
+		f.warnings.Add(stage.Source.Item("reads", u.item),
+			fmt.Sprintf("warning: stage %q reads %q before a part of it is written; if it needs that part, list it below the writer", stage.Name, name),
+			diag.Note{Pos: f.stagePos[first], Text: "the writer is here"})
+	}
 	switch {
+	case written:
 	case first == last && first != u.stage:
 		f.depend(u.stage, first, 0)
 	case excused || len(touched) == 0:
@@ -224,7 +230,7 @@ func (f *flow) isWrittenAbove(u use, excused bool) bool {
 			fmt.Sprintf("stage %q reads %q above all of its several writers; list it below the one whose result it needs", stage.Name, name),
 			diag.Note{Pos: f.stagePos[first], Text: "the first writer is here"})
 	}
-	return false
+	return written
 }
 
 // order makes a use in the given frame, 0 or 1, follow those before it.
@@ -273,5 +279,16 @@ func (f *flow) checkEnds(root int, names []int) {
 	}
 	if !wanted && len(f.uses) > 0 {
 		f.warnings.Add(f.bufferPos[root], fmt.Sprintf("warning: no stage reads %q; if the caller does, give it role: output", f.root.Name))
+	}
+}
+
+// checkOutputsOfOneCopy refuses an output that the next frame could write before the caller has taken it.
+func (f *flow) checkOutputsOfOneCopy(names []int) {
+	written := slices.ContainsFunc(f.uses, func(u use) bool { return u.kind == writes })
+	for _, name := range names {
+		if output := &f.outline.Buffers[name]; written && output.Role == plan.Output {
+			f.errorf(f.bufferPos[name], "output %q is a view of %s %q, which the next frame in flight may write before it is taken; "+
+				"have a stage copy it to an output of its own", output.Name, f.root.Role, f.root.Name)
+		}
 	}
 }

@@ -29,7 +29,7 @@ type Graph struct {
 	dependencies [][]Dependency
 	warnings     diag.List
 
-	budgetPos          diag.Pos
+	settingPos         map[string]diag.Pos
 	paramPos, stagePos []diag.Pos
 	bufferPos          []diag.Pos
 	formulas           []string
@@ -85,8 +85,8 @@ func (g *Graph) Dependencies(stage int) []Dependency {
 // Warnings returns what is legal but may not be what was meant.
 func (g *Graph) Warnings() diag.List { return slices.Clone(g.warnings) }
 
-// BudgetPos returns where the budget is declared.
-func (g *Graph) BudgetPos() diag.Pos { return g.budgetPos }
+// SettingPos returns where name, frames, order, sync or budget is set.
+func (g *Graph) SettingPos(key string) diag.Pos { return g.settingPos[key] }
 
 // ParamPos returns where a param is given its value.
 func (g *Graph) ParamPos(name string) diag.Pos {
@@ -149,7 +149,10 @@ func (b *builder) settings() {
 		Format: plan.Format, Name: cmp.Or(spec.Name, "pipeline"), Profile: spec.Profile, Frames: cmp.Or(spec.Frames, 1),
 		Order: cmp.Or(spec.Order, plan.Listed), Sync: cmp.Or(spec.Sync, plan.SyncReady), Budget: spec.Budget,
 	}
-	b.budgetPos = src.Key("budget")
+	b.settingPos = map[string]diag.Pos{}
+	for _, key := range []string{"name", "frames", "order", "sync", "budget"} {
+		b.settingPos[key] = src.Key(key)
+	}
 	b.checkName("pipeline", b.outline.Label(), src.Key("name"))
 	b.align = cmp.Or(spec.Align, defaultAlign)
 	if err := checkAlign(b.align); err != nil {
@@ -165,7 +168,7 @@ func (b *builder) settings() {
 	}
 	limits := []*int64{spec.Budget.Device, spec.Budget.Pinned, spec.Budget.Host, spec.Budget.Total}
 	if slices.ContainsFunc(limits, func(limit *int64) bool { return limit != nil && *limit < 0 }) {
-		b.errorf(b.budgetPos, "a budget is negative")
+		b.errorf(src.Key("budget"), "a budget is negative")
 	}
 	switch b.outline.Sync {
 	case plan.SyncMinimal, plan.SyncReady:

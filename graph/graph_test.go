@@ -76,6 +76,7 @@ func TestSenselessGraphsAreRefused(t *testing.T) {
 		"only a part of":               {"x: 8, v: {view: x, size: 4}, y: 4", write + ", {name: b, reads: v, writes: y, inplace: {y: v}}"},
 		"different memories":           {"x: 1, y: {size: 1, memory: pinned}", write + ", {name: b, reads: x, writes: y, inplace: {y: x}}"},
 		"total of all buffers":         {"x: 2^62, y: 2^62", "{name: a, writes: [x, y]}"},
+		"a list needs brackets":        {"x: 1, y: 1", "{name: a, writes: 'x, y'}"},
 		"does not fit 63 bits":         {"x: {shape: [2^32, 2^32], dtype: u8}", write},
 	} {
 		if _, err := build(t, "", c[0], c[1]); err == nil || !strings.Contains(err.Error(), says) {
@@ -114,6 +115,30 @@ func TestWarnings(t *testing.T) {
 	for _, want := range []string{`no stage uses "unused"`, `no stage reads "unread"`, `"late" is held back until "early"`} {
 		if got := g.Warnings(); len(got) != 3 || !strings.Contains(got.Error(), want) {
 			t.Errorf("got %v; want %s", got, want)
+		}
+	}
+}
+
+func TestWarningsOfLikelyRaces(t *testing.T) {
+	const halves = "x: {size: 8, role: output}, lo: {view: x, size: 4}, hi: {view: x, offset: 4, size: 4}"
+	for want, c := range map[string][2]string{
+		`"b" reads "x" before a part of it is written`: {halves, "{name: a, writes: lo}, {name: b, reads: x}, {name: c, writes: hi}"},
+		`"main" and "Main" are two streams`:            {"", "{name: a}, {name: b, stream: Main}"},
+	} {
+		if g, err := build(t, "", c[0], c[1]); err != nil || !strings.Contains(g.Warnings().Error(), want) {
+			t.Errorf("no warning that %s: %v", want, err)
+		}
+	}
+}
+
+func TestAnOutputViewOfOneCopyNeedsOneFrame(t *testing.T) {
+	for _, role := range []string{"state", "external"} {
+		buffers := "sum: {size: 8, role: " + role + "}, latest: {view: sum, size: 8, role: output}"
+		if _, err := build(t, "frames: 2", buffers, "{name: a, writes: sum}"); err == nil || !strings.Contains(err.Error(), "next frame in flight") {
+			t.Errorf("%s: got %v", role, err)
+		}
+		if _, err := build(t, "frames: 1", buffers, "{name: a, writes: sum}"); err != nil {
+			t.Error(err)
 		}
 	}
 }

@@ -29,6 +29,7 @@ func (b *builder) stages() {
 			b.stageIndex[s.Name] = i
 		}
 	}
+	spellings := map[string]string{}
 	for i := range b.spec.Stages {
 		s, out := &b.spec.Stages[i], &b.outline.Stages[i]
 		*out = plan.Stage{Name: s.Name, Op: strings.ToValidUTF8(s.Op, "\uFFFD"), Stream: cmp.Or(s.Stream, defaultStream)}
@@ -36,6 +37,11 @@ func (b *builder) stages() {
 			out.Stream = plan.HostStream
 		}
 		b.checkName("stream", out.Stream, s.Source.Pos)
+		if other, known := spellings[strings.ToLower(out.Stream)]; !known {
+			spellings[strings.ToLower(out.Stream)] = out.Stream
+		} else if other != out.Stream {
+			b.warnings.Add(s.Source.Key("stream"), fmt.Sprintf("warning: %q and %q are two streams, since letter case counts in their names", other, out.Stream))
+		}
 		out.Reads = b.addUses(i, reads, s.Reads)
 		out.Writes = b.addUses(i, writes, s.Writes)
 		b.addAfter(i)

@@ -83,7 +83,7 @@ func checkBudget(g *graph.Graph, p *plan.Plan) error {
 		if model.External > 0 {
 			notes = append(notes, diag.Note{Text: fmt.Sprintf("%s of it is external", req.FormatSize(model.External))})
 		}
-		messages.Add(g.BudgetPos(), text, notes...)
+		messages.Add(g.SettingPos("budget"), text, notes...)
 	}
 	if len(messages) > 0 {
 		return &BudgetError{p, messages}

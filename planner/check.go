@@ -1,12 +1,13 @@
 package planner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
 	"github.com/wsplan/wsplan/arena/verify"
 	"github.com/wsplan/wsplan/graph"
 	"github.com/wsplan/wsplan/graph/diag"
@@ -29,6 +30,9 @@ const maxDifferences = 5
 func Check(g *graph.Graph, p *plan.Plan) error {
 	if g == nil || p == nil {
 		return errors.New("checking needs a graph and a plan")
+	}
+	if len(p.Plans) > 0 {
+		return &StaleError{diag.List{{Text: "it is a merged plan, not this pipeline's own"}}}
 	}
 	c := comparison{graph: g, want: g.Outline(), got: p}
 	c.settings()
@@ -71,19 +75,45 @@ func (c *comparison) differ(find func(string) diag.Pos, name, how string) {
 
 func nowhere(string) diag.Pos { return diag.Pos{} }
 
-func (c *comparison) settings() {
-	for _, setting := range [][3]string{
-		{"name", c.want.Label(), c.got.Label()},
-		{"frames", fmt.Sprint(c.want.Frames), fmt.Sprint(c.got.Frames)},
-		{"order", string(c.want.Order), string(c.got.Order)},
-		{"sync", string(c.want.Sync), string(c.got.Sync)},
-	} {
-		if setting[1] != setting[2] {
-			c.differ(nowhere, "", fmt.Sprintf("%s is %q, but the plan has %q", setting[0], setting[1], setting[2]))
-		}
+// mismatch says how one field differs, or returns "".
+func mismatch[T comparable](field string, want, got T) string {
+	if want == got {
+		return ""
 	}
-	if !reflect.DeepEqual(c.want.Budget, c.got.Budget) {
-		c.differ(func(string) diag.Pos { return c.graph.BudgetPos() }, "", "the budget is not the one in the plan")
+	return fmt.Sprintf("has %s %s, but the plan has %s", field, cmp.Or(fmt.Sprint(want), "none"), cmp.Or(fmt.Sprint(got), "none"))
+}
+
+// otherItems is mismatch for lists in which the order does not count.
+func otherItems[T comparable](field string, want, got []T) string {
+	if sameSet(want, got) {
+		return ""
+	}
+	show := func(items []T) string { return fmt.Sprint(items[:min(len(items), 20)]) }
+	return cmp.Or(mismatch(field, show(want), show(got)), "has other "+field+" in the plan")
+}
+
+func (c *comparison) settings() {
+	limit := func(bytes *int64) string {
+		if bytes == nil {
+			return ""
+		}
+		return fmt.Sprint(*bytes)
+	}
+	want, got := c.want, c.got
+	budget := mismatch("the total budget", limit(want.Budget.Total), limit(got.Budget.Total))
+	for _, m := range req.Memories() {
+		budget = cmp.Or(budget, mismatch("the "+m.String()+" budget", limit(want.Budget.Of(m)), limit(got.Budget.Of(m))))
+	}
+	for _, setting := range [][2]string{
+		{"name", mismatch("the name", want.Label(), got.Label())},
+		{"frames", mismatch("frames", want.Frames, got.Frames)},
+		{"order", mismatch("order", want.Order, got.Order)},
+		{"sync", mismatch("sync", want.Sync, got.Sync)},
+		{"budget", budget},
+	} {
+		if setting[1] != "" {
+			c.differ(c.graph.SettingPos, setting[0], "the pipeline "+setting[1])
+		}
 	}
 	if c.got.NoReuse {
 		c.differ(nowhere, "", "the plan is a debugging plan, without reuse")
@@ -132,30 +162,34 @@ func (c *comparison) buffers() {
 		switch {
 		case want.Size != got.Size:
 			return fmt.Sprintf("takes %d bytes, but the plan has %d", want.Size, got.Size)
-		case want.Memory != got.Memory || want.Align != got.Align:
-			return "has another memory or alignment in the plan"
-		case want.Role != got.Role || want.Clear != got.Clear || want.WorkspaceOf != got.WorkspaceOf:
-			return "has another role or clear in the plan"
-		case want.View != got.View || want.ViewOffset != got.ViewOffset:
-			return "is a view of other bytes in the plan"
-		case !sameLayout(want.Layout, got.Layout) || !slices.EqualFunc(want.Parts, got.Parts, samePart):
-			return "has another shape or other parts in the plan"
+		case !slices.Equal(want.Shape, got.Shape):
+			return fmt.Sprintf("has shape %v, but the plan has %v", want.Shape, got.Shape)
+		case !slices.EqualFunc(want.Parts, got.Parts, samePart):
+			return "has other parts in the plan"
 		}
-		return ""
+		return cmp.Or(
+			mismatch("memory", want.Memory, got.Memory),
+			mismatch("dtype", want.DType, got.DType),
+			mismatch("align", want.Align, got.Align),
+			mismatch("padded rows of", want.RowBytes, got.RowBytes),
+			mismatch("role", want.Role, got.Role),
+			mismatch("clear", want.Clear, got.Clear),
+			mismatch("the owner", want.WorkspaceOf, got.WorkspaceOf),
+			mismatch("view", want.View, got.View),
+			mismatch("offset", want.ViewOffset, got.ViewOffset))
 	})
 }
 
 func (c *comparison) stages() {
 	match(c, "stage", c.graph.StagePos, c.want.Stages, c.got.Stages, func(s *plan.Stage) string { return s.Name }, func(want, got *plan.Stage) string {
-		switch {
-		case want.Stream != got.Stream:
-			return fmt.Sprintf("is on stream %q, but the plan has %q", want.Stream, got.Stream)
-		case !sameSet(want.Reads, got.Reads) || !sameSet(want.Writes, got.Writes) || !sameSet(want.Clears, got.Clears):
-			return "uses other buffers in the plan"
-		case !sameSet(want.After, got.After) || !sameSet(want.InPlace, got.InPlace) || want.Op != got.Op:
-			return "has another after, inplace or op in the plan"
-		}
-		return ""
+		return cmp.Or(
+			mismatch("stream", want.Stream, got.Stream),
+			otherItems("reads", want.Reads, got.Reads),
+			otherItems("writes", want.Writes, got.Writes),
+			otherItems("clears", want.Clears, got.Clears),
+			otherItems("after", want.After, got.After),
+			otherItems("inplace", want.InPlace, got.InPlace),
+			mismatch("op", want.Op, got.Op))
 	})
 }
 

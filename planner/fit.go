@@ -12,7 +12,7 @@ import (
 // The ways in which [Fit] has no answer, besides a [*BudgetError] for the smallest value.
 var (
 	ErrNoBudget  = errors.New("the pipeline has no budget to fit")
-	ErrUnbounded = errors.New("no value that the pipeline accepts passes the budget")
+	ErrUnbounded = errors.New("every value meets the budget")
 )
 
 // maxStride is the most values in a row that may be invalid, as odd heights are for NV12.
@@ -25,7 +25,8 @@ func Fit(ctx context.Context, build func(value int64) (*graph.Graph, error), o O
 	var over, invalid error
 	o.NoReuse = false
 	// Nothing in (value, tried] is valid, and nothing from ceiling up fits.
-	for tried, ceiling := int64(0), int64(math.MaxInt64); tried < ceiling-1; {
+	tried, ceiling := int64(0), int64(math.MaxInt64)
+	for tried < ceiling-1 {
 		probe := tried + min(max(tried, 1), (ceiling-tried)/2)
 		at := probe
 		g, err := build(at)
@@ -54,7 +55,7 @@ func Fit(ctx context.Context, build func(value int64) (*graph.Graph, error), o O
 		}
 	}
 	switch {
-	case over != nil && p != nil:
+	case p != nil && ceiling < math.MaxInt64:
 		return value, p, nil
 	case over != nil:
 		return 0, nil, over

@@ -196,6 +196,17 @@ func (s *search) newTries() *tries {
 	return &tries{s.ctx, work / each}
 }
 
+// fewWaits is how many added waits are each tried on their own, however large the pipeline.
+const fewWaits = 16
+
+func (s *search) triesForEach(waits []schedule.Wait) *tries {
+	t := s.newTries()
+	if len(waits) <= fewWaits {
+		t.left = max(t.left, 2*len(waits))
+	}
+	return t
+}
+
 func (t *tries) take() bool {
 	t.left--
 	return t.left >= 0 && t.ctx.Err() == nil

@@ -56,6 +56,14 @@ func TestLargePipelinesComeCloseToTheirBounds(t *testing.T) {
 	}
 }
 
+func TestStreamsThatOftenMeetPackClosely(t *testing.T) {
+	t.Parallel()
+	_, p := planYAML(t, plantest.Large("synced", 300))
+	if a := p.Arenas.Device; a.Size > a.LowerBound*107/100 {
+		t.Errorf("the arena is %+v", a)
+	}
+}
+
 // BenchmarkScale times each step as a multiple of yaml.v3 parsing the same file.
 // Planning includes that parse, and the verifier.
 func BenchmarkScale(b *testing.B) {

@@ -122,6 +122,28 @@ func TestTheBudgetGetsAsFewWaitsAsFit(t *testing.T) {
 	}
 }
 
+// This is too large for the search to weigh many schedules.
+func TestALargePipelineGetsNoSpareWait(t *testing.T) {
+	t.Parallel()
+	g := readGraph(t, []byte(`
+frames: 2
+sync: budget
+budget: {device: 3MiB}
+stages: [{repeat: {s: 4, i: 80}, name: k$(s)_$i, stream: s$s, workspace: {device: 1MiB}}]
+`))
+	p, err := planner.Plan(t.Context(), g, quick)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var waits []plan.Wait
+	for _, s := range p.Stages {
+		waits = append(waits, s.Waits...)
+	}
+	if slices.ContainsFunc(waits, func(w plan.Wait) bool { return p.Arenas.Device.Size+w.Saves <= 3<<20 }) {
+		t.Errorf("the arena is %d, with the waits %+v", p.Arenas.Device.Size, waits)
+	}
+}
+
 func TestEachBufferGetsTheSlotsThatItNeeds(t *testing.T) {
 	_, p := planYAML(t, []byte(`
 frames: 3

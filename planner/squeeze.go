@@ -24,14 +24,21 @@ func (s *search) newSqueeze(base *schedule.Schedule) *squeeze {
 	for position, stage := range base.Order {
 		latest[s.lanes.Of[stage]] = base.Step(int32(position), 1)
 	}
+	// A waiter's later stages add nothing by waiting for the same step again.
+	type offer struct{ waiter, step int32 }
+	offered := map[offer]bool{}
+	isNew := func(o offer) (fresh bool) {
+		fresh, offered[o] = !offered[o], true
+		return fresh
+	}
 	for position, stage := range base.Order {
 		own := s.lanes.Of[stage]
 		for lane := schedule.HostLane + 1; lane < len(latest); lane++ {
 			w := q.waitFor(schedule.Wait{Stage: stage, Added: plan.SyncBudget}, latest[lane])
-			if own != schedule.HostLane && !base.Holds(w) {
+			if own != schedule.HostLane && !base.Holds(w) && isNew(offer{own, latest[lane]}) {
 				q.byStream = append(q.byStream, w)
 			}
-			if w.ByHost = true; !base.Holds(w) {
+			if w.ByHost = true; !base.Holds(w) && isNew(offer{schedule.HostLane, latest[lane]}) {
 				q.byHost = append(q.byHost, w)
 			}
 		}
@@ -71,6 +78,7 @@ func (s *search) withBudgetWaits(over draft) draft {
 		return over
 	}
 	fewest := prune(added(serial.Schedule, plan.SyncBudget), s.newTries(), q.fits)
+	fewest = prune(fewest, s.triesForEach(fewest), q.fits)
 	if waits, found := q.greedily(len(fewest) - 1); found {
 		fewest = waits
 	}

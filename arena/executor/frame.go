@@ -29,6 +29,11 @@ func (e *Executor) Run(ctx context.Context, count int, fill, take func(frame int
 	}
 	var inFlight [plan.MaxFrames]Frame
 	launched, finished := 0, 0
+	defer func() {
+		for ; finished < launched; finished++ {
+			_ = inFlight[finished%len(inFlight)].Finish(nil) // the first error is the cause
+		}
+	}()
 	for err == nil && finished < count {
 		err = errOccupied
 		if launched < count {
@@ -43,9 +48,6 @@ func (e *Executor) Run(ctx context.Context, count int, fill, take func(frame int
 			err = inFlight[finished%len(inFlight)].Finish(take)
 			finished++
 		}
-	}
-	for ; finished < launched; finished++ {
-		_ = inFlight[finished%len(inFlight)].Finish(nil) // the first error is the cause
 	}
 	return err
 }
@@ -72,7 +74,10 @@ func (e *Executor) begin(ctx context.Context, fill func(frame int) error, mayWai
 		return Frame{}, err
 	}
 	defer func() { <-e.turn }()
-	if err := e.arena.BeginFrame(); err != nil {
+	if err = e.cancelled(ctx); err == nil {
+		err = e.arena.BeginFrame()
+	}
+	if err != nil {
 		<-s.taken
 		return Frame{}, err
 	}
@@ -94,6 +99,17 @@ func (e *Executor) begin(ctx context.Context, fill func(frame int) error, mayWai
 	launched = true
 	s.launched.Store(int64(f.n) + 1)
 	return f, nil
+}
+
+// cancelled is asked before fill, which may consume an input.
+func (e *Executor) cancelled(ctx context.Context) error {
+	switch {
+	case ctx.Err() == nil:
+		return nil
+	case len(e.steps) == 0:
+		return fmt.Errorf("frame %d: %w", e.next, context.Cause(ctx))
+	}
+	return &StageError{e.steps[0].name, e.next, context.Cause(ctx)}
 }
 
 // reserve takes the turn to launch, and then the next frame's slot.
@@ -134,17 +150,11 @@ func (f Frame) slot() *slot { return &f.e.slots[f.n%len(f.e.slots)] }
 func (f Frame) launch(ctx context.Context) (err error) {
 	e, s := f.e, f.slot()
 	s.awaited = s.tails
-	if len(e.steps) == 0 && ctx.Err() != nil {
-		return fmt.Errorf("frame %d: %w", f.n, context.Cause(ctx))
-	}
 	if e.graph == nil {
 		if err := e.launchStages(ctx, f.n); err != nil {
 			return err
 		}
 	} else {
-		if ctx.Err() != nil {
-			return &StageError{e.steps[0].name, f.n, context.Cause(ctx)}
-		}
 		s.awaited = s.tails[:1]
 		err = e.graph.Launch(e.streams[0])
 	}

@@ -104,7 +104,7 @@ func (t *trial) newMember(a *core.Arena) (*member, error) {
 		switch {
 		case b.Role == plan.Input:
 			m.inputs = append(m.inputs, m.uses("", b.Name)...)
-		case b.Role == plan.Output && (p.Frames == 1 || !u.root.outlivesFrames()): // or a later frame may have written it
+		case b.Role == plan.Output:
 			m.outputs = append(m.outputs, m.uses("", b.Name)...)
 		}
 	}

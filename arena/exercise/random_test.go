@@ -59,6 +59,9 @@ func (d drafter) addBuffer(name string) {
 			Name: fmt.Sprint(name, "v", i), Memory: root.Memory, View: name,
 			ViewOffset: d.Int64N(root.Size + 1), Role: pick(d.Rand, plan.Temp, plan.Temp, plan.Output),
 		}
+		if d.Frames > 1 && (root.Role == plan.State || root.Role == plan.External) {
+			view.Role = plan.Temp
+		}
 		view.Size = d.Int64N(root.Size - view.ViewOffset + 1)
 		d.Buffers = append(d.Buffers, view)
 	}

@@ -55,6 +55,10 @@ func (t *timeline) checkUses(r *root, work *int) error {
 	total := count
 	if r.Role == plan.State || r.Role == plan.External {
 		total *= 2
+		if writer := slices.IndexFunc(r.uses, func(u use) bool { return u.kind == writes }); writer >= 0 && r.toFrameEnd && t.Frames > 1 {
+			name := t.Stages[r.uses[writer].stage].Name
+			return unsafe(name, r.Name, "stage %q may write %q while an earlier frame's output, a view of it, is not yet taken", name, r.Name)
+		}
 	}
 	mustBeWritten := (r.Role == plan.Temp || r.Role == plan.Output) && r.Size > 0
 	writers := newCanvas(edges)

@@ -51,7 +51,7 @@ func (p *program) checkRoot(r *root) error {
 	case r.Role == plan.External && slots == 0:
 		return nil
 	case r.Role == plan.External, r.Role == plan.State && slots != 1, slots != 1 && slots != p.Frames:
-		return malformed("%s %q has %d offsets, with %d frames in flight", r.Role, r.Name, slots, p.Frames)
+		return malformed("%s %q has %d offsets, and frames is %d", r.Role, r.Name, slots, p.Frames)
 	}
 	arena := p.Arenas.At(r.Memory)
 	if r.Align > max(arena.Align, 1) {

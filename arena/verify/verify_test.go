@@ -86,18 +86,28 @@ func TestUnsafePlans(t *testing.T) {
 	})
 }
 
+func TestAnOutputViewOfStateNeedsOneFrame(t *testing.T) {
+	refuses(t, true, map[string]func(editable){
+		"is not yet taken": func(p editable) {
+			view := *p.buffer("history")
+			view.Name, view.View, view.Role, view.Clear = "latest", "history", plan.Output, false
+			p.Buffers = append(p.Buffers, view)
+		},
+	})
+}
+
 func TestMalformedPlans(t *testing.T) {
 	refuses(t, false, map[string]func(editable){
-		"format is 0":              func(p editable) { p.Format = 0 },
-		"frames is 0":              func(p editable) { p.Frames = 0 },
-		"has 2 offsets, with 3":    func(p editable) { p.Frames = 3 },
-		"has 0 offsets":            func(p editable) { p.buffer("raw0").Offsets = nil },
-		"a name of its own":        func(p editable) { p.Stages[1].Name = p.Stages[0].Name },
-		"impossible memory, size":  func(p editable) { p.buffer("raw0").Size = -1 },
-		"more than 63 bits":        func(p editable) { p.buffer("texture").Size = 1<<63 - 1 },
-		"not a buffer of the plan": func(p editable) { p.stage("scale").Reads[0] = "gone" },
-		"not a stage of the plan":  func(p editable) { p.stage("scale").Waits[0].For = "gone" },
-		"no device root buffer":    func(p editable) { p.buffer("first").View = "part0" },
-		"-1 frames back":           func(p editable) { p.stage("scale").Waits[0].Back = -1 },
+		"format is 0":                func(p editable) { p.Format = 0 },
+		"frames is 0":                func(p editable) { p.Frames = 0 },
+		"2 offsets, and frames is 3": func(p editable) { p.Frames = 3 },
+		"has 0 offsets":              func(p editable) { p.buffer("raw0").Offsets = nil },
+		"a name of its own":          func(p editable) { p.Stages[1].Name = p.Stages[0].Name },
+		"impossible memory, size":    func(p editable) { p.buffer("raw0").Size = -1 },
+		"more than 63 bits":          func(p editable) { p.buffer("texture").Size = 1<<63 - 1 },
+		"not a buffer of the plan":   func(p editable) { p.stage("scale").Reads[0] = "gone" },
+		"not a stage of the plan":    func(p editable) { p.stage("scale").Waits[0].For = "gone" },
+		"no device root buffer":      func(p editable) { p.buffer("first").View = "part0" },
+		"-1 frames back":             func(p editable) { p.stage("scale").Waits[0].Back = -1 },
 	})
 }

@@ -4,7 +4,6 @@ package gorgonia
 
 import (
 	"errors"
-	"fmt"
 	"runtime"
 	"sync"
 	"unsafe"
@@ -78,7 +77,7 @@ func (a *allocator) Alloc(m cuda.Memory, size, align int64) (cuda.Block, error) 
 		return err
 	})
 	if errors.Is(err, cu.OutOfMemory) {
-		err = fmt.Errorf("%w: cu could not allocate %d bytes", cuda.ErrOutOfMemory, padded)
+		return a.pool.Alloc(m, size, align) // whose error says what is free, and who holds the rest
 	}
 	if err != nil {
 		return cuda.Block{}, err

@@ -198,7 +198,8 @@ func changedTraits(old, b *plan.Buffer) (traits []string) {
 }
 
 func (r *Report) compareSettings(was, is *side) {
-	settings := trait(nil, "frames", was.Frames, is.Frames)
+	settings := trait(nil, "name", was.Name, is.Name)
+	settings = trait(settings, "frames", was.Frames, is.Frames)
 	settings = trait(settings, "order", was.Order, is.Order)
 	settings = trait(settings, "sync", was.Sync, is.Sync)
 	settings = trait(settings, "reuse", !was.NoReuse, !is.NoReuse)

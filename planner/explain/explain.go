@@ -16,12 +16,13 @@ import (
 	"github.com/wsplan/wsplan/planner/internal/text"
 )
 
-// analysis is a verified plan that is not merged, with the lives of its buffers.
+// analysis is a verified plan with no members, and the lives of its buffers.
 type analysis struct {
 	*plan.Plan
 	lives  [3]*liveness.Lives
 	peaks  [3]liveness.Peak
 	byName map[string]*plan.Buffer
+	merged bool // its arenas are shared with other plans
 }
 
 func analyse(p *plan.Plan) *analysis {
@@ -42,7 +43,7 @@ func analyseOne(p *plan.Plan) (*analysis, error) {
 		return nil, err
 	}
 	if len(p.Plans) > 0 {
-		return nil, errors.New("a merged plan has no peak or buffers of its own; explain one of the plans in it")
+		return nil, errors.New("a merged plan has no buffers of its own; explain one of the plans in it")
 	}
 	return analyse(p), nil
 }
@@ -76,13 +77,25 @@ func (a *analysis) life(m req.Memory, root int32) string {
 
 const maxPeakRows = 12
 
-// Peaks lists, for each memory, what can be in use at once and so sets the
-// arena's size, and then the in-place offers that were not taken.
+// Peaks lists, for each memory, what can be in use at once and so sets the arena's size,
+// and then the in-place offers that were not taken. It takes a merged plan's members in turn.
 func Peaks(p *plan.Plan) (string, error) {
-	a, err := analyseOne(p)
-	if err != nil {
+	if err := verify.Plan(p); err != nil {
 		return "", err
 	}
+	if len(p.Plans) == 0 {
+		return analyse(p).describePeaks(), nil
+	}
+	var members []string
+	for _, member := range p.Plans {
+		a := analyse(member)
+		a.merged = true
+		members = append(members, fmt.Sprintf("in %q:\n%s", member.Label(), a.describePeaks()))
+	}
+	return strings.Join(members, "\n"), nil
+}
+
+func (a *analysis) describePeaks() string {
 	var sections []string
 	for _, m := range req.Memories() {
 		if a.peaks[m].Bytes > 0 {
@@ -98,7 +111,7 @@ func Peaks(p *plan.Plan) (string, error) {
 		}
 		sections = append(sections, "inplace offers not taken\n  "+strings.Join(left, "\n  ")+"\n")
 	}
-	return strings.Join(sections, "\n"), nil
+	return strings.Join(sections, "\n")
 }
 
 func (a *analysis) describePeak(m req.Memory) string {
@@ -120,7 +133,13 @@ func (a *analysis) describePeak(m req.Memory) string {
 		row(text.Count(len(peak.Shares)-maxPeakRows, "smaller buffer"), rest, "")
 	}
 	if size > peak.Bytes {
-		row("(alignment and packing)", size-peak.Bytes, "")
+		rest := "alignment and packing"
+		if a.merged {
+			rest = "other plans, " + rest
+		} else if a.Frames > 1 {
+			rest = "other frames' slots, " + rest
+		}
+		row("("+rest+")", size-peak.Bytes, "")
 	}
 	return fmt.Sprintf("%s arena: %s, with its peak at %s\n%s", m, req.FormatSize(size), a.stageName(peak.Stage), table.Text())
 }

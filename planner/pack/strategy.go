@@ -70,8 +70,11 @@ func (m *model) budget(effort Effort) budget {
 	free := int64(len(m.items) - m.pins)
 	few := min(free, 1000)
 	normal := budget{steps: 1e9 + 2000*free, patience: 2e6 + 300*few*few*few}
-	if m.edges != nil || int64(m.pins) > free {
+	switch {
+	case int64(m.pins) > free:
 		normal.patience = 5e5 + 10_000*few + 200*few*few
+	case m.edges != nil:
+		normal.patience = 5e5 + 10_000*few + 200*few*few + 10*few*few*few
 	}
 	switch effort {
 	case Quick:
@@ -125,6 +128,9 @@ func (s *solver) lanes(steps int64, seed uint64) (lanes []lane) {
 	coarse, minimise := s.edges == nil && len(s.items)-s.pins > 16, s.capacity == 0
 	if coarse {
 		lanes = append(lanes, &coarseLane{model: s.model, noise: noise(), fraction: 1})
+	}
+	if s.edges != nil && s.pins == 0 {
+		lanes = append(lanes, &risingLane{model: s.model, noise: noise()})
 	}
 	if s.searchable() {
 		graph := sharedGraph(s.model, steps/8)

@@ -59,8 +59,9 @@ type Memory struct {
 	Guard  *guard.Watcher // nil unless guarded
 	Freed  atomic.Bool
 
-	owned *cuda.Workspace
-	close sync.Once
+	owned  *cuda.Workspace
+	close  sync.Once
+	copies sync.RWMutex // read-locked by the copies that Close must wait for
 
 	mu        sync.Mutex
 	closing   bool

@@ -74,6 +74,13 @@ func (a *Arena) EndFrame() {
 	a.memory.inFlight--
 }
 
+// Hold runs f while keeping Close from freeing the memory.
+func (m *Memory) Hold(f func() error) error {
+	m.copies.RLock()
+	defer m.copies.RUnlock()
+	return f()
+}
+
 // Close closes the executors, waits for the device and frees what was allocated.
 func (m *Memory) Close() (err error) {
 	m.close.Do(func() {
@@ -84,7 +91,9 @@ func (m *Memory) Close() (err error) {
 		for _, closeExecutor := range closers {
 			err = errors.Join(err, closeExecutor())
 		}
+		m.copies.Lock()
 		m.Freed.Store(true)
+		m.copies.Unlock()
 		err = errors.Join(err, m.Device.Synchronize(), m.Guard.Close(), m.owned.Free())
 	})
 	return err

@@ -10,8 +10,8 @@ import (
 	"github.com/wsplan/wsplan/arena/req"
 )
 
-// Width is the least number of poisoned bytes between two buffers.
-const Width = 4096
+// width is the least number of poisoned bytes between two buffers.
+const width = 4096
 
 // StateCopy names one copy of state, which the profiles of a merged plan may share.
 type StateCopy struct {
@@ -68,7 +68,7 @@ type spreader struct {
 
 // add appends a guard and then a block, and returns the block's offset.
 func (s *spreader) add(m req.Memory, b req.Block) (offset int64) {
-	for _, part := range [...]req.Block{{Size: Width, Align: 1}, b} {
+	for _, part := range [...]req.Block{{Size: width, Align: 1}, b} {
 		if s.err == nil {
 			*s.whole.At(m), offset, s.err = s.whole.At(m).Append(part)
 		}

@@ -20,8 +20,9 @@ func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check PIPELINE...",
 		Short: "Check that committed plans match their pipelines, are safe and within budget",
-		Long: `Check the plan beside each pipeline, and each profile's. A folder stands for the
-pipelines in it. Nothing is searched again, so a plan that is right stays right.`,
+		Long: `Check the plan beside each pipeline, and each profile's. A folder stands for its
+YAML files, and for those further down that have a plan. Nothing is searched again,
+so a plan that is right stays right.`,
 		Example: "  wsplan check configs/ --format github",
 		Args:    takes(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -49,6 +50,7 @@ pipelines in it. Nothing is searched again, so a plan that is right stays right.
 func (l *loader) check(path string) (failures several) {
 	variants, err := l.variants(path, everyProfile)
 	failures.add(err)
+	warnOfLeftovers(l.cmd, variants)
 	for _, v := range variants {
 		file := planPath(path, v.profile)
 		p, err := plan.Load(file)

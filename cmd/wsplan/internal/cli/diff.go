@@ -71,7 +71,7 @@ func (f *diffFlags) run(args []string) error {
 	for _, r := range reports {
 		for _, m := range r.Memories {
 			if grown := max(m.New-m.Old, m.New+m.NewExternal-m.Old-m.OldExternal); tooMuch(r, m.Usage) {
-				failures.add(failure{answerIsNo, fmt.Errorf("%q grows by %s of %s memory, which is more than --max-growth %s", r.Name, req.FormatSize(grown), m.Memory, f.maxGrowth)})
+				failures.add(failure{answerIsNo, fmt.Errorf("the %s memory of %q grows by %s, which is more than --max-growth %s", m.Memory, r.Name, req.FormatSize(grown), f.maxGrowth)})
 			}
 		}
 	}

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/wsplan/wsplan/graph"
+	"github.com/wsplan/wsplan/graph/diag"
 	"github.com/wsplan/wsplan/graph/pipeline"
 	"github.com/wsplan/wsplan/planner"
 	"github.com/wsplan/wsplan/planner/explain"
@@ -53,17 +55,11 @@ func (l *loader) explainAll(p planned) error {
 	if err != nil {
 		return err
 	}
-	sections := []string{summary}
-	for _, member := range p.Members() {
-		peaks, err := explain.Peaks(member)
-		if err != nil {
-			return err
-		}
-		if member != p.Plan {
-			peaks = fmt.Sprintf("in %q:\n%s", member.Label(), peaks)
-		}
-		sections = append(sections, peaks)
+	peaks, err := explain.Peaks(p.Plan)
+	if err != nil {
+		return err
 	}
+	sections := []string{summary, peaks}
 	if p.graph != nil {
 		advice, err := planner.Advise(l.cmd.Context(), p.graph, l.options())
 		if err != nil {
@@ -88,8 +84,11 @@ func (l *loader) fit(path, param string) error {
 		return err
 	}
 	if g.ParamPos(param).File == "" {
-		_, err := build("1")
-		return err
+		var known []string
+		for _, p := range g.Outline().Params {
+			known = append(known, p.Name)
+		}
+		return fmt.Errorf("--fit: unknown param %q%s", param, diag.Hint(param, slices.Values(known)))
 	}
 	value, p, err := planner.Fit(l.cmd.Context(), func(v int64) (*graph.Graph, error) { return build(strconv.FormatInt(v, 10)) }, l.options())
 	switch {

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
 	"github.com/wsplan/wsplan/planner/explain"
 )
 
@@ -41,11 +43,27 @@ stands for its base plan and every profile's.`,
 			result = string(merged.Bytes())
 		}
 		if output != "" && output != "-" {
-			err = deliver(cmd, output, merged.Bytes(), paths...)
+			sources := slices.Clone(paths)
+			for _, path := range paths {
+				sources = append(sources, planPath(path, ""))
+			}
+			err = deliver(cmd, output, merged.Bytes(), sources...)
 		}
+		warnOfBudgets(cmd, merged)
 		return cmp.Or(err, show(cmd, result))
 	}
 	return cmd
+}
+
+// warnOfBudgets does not fail, since each budget was set for one plan and not for what it is merged with.
+func warnOfBudgets(cmd *cobra.Command, merged *plan.Plan) {
+	for _, member := range merged.Plans {
+		for _, m := range req.Memories() {
+			if limit, size := member.Budget.Of(m), merged.Arenas.At(m).Size; limit != nil && size > *limit {
+				remark(cmd, "wsplan: warning: the shared %s arena, %s, is above the budget of %q, %s", m, req.FormatSize(size), member.Label(), req.FormatSize(*limit))
+			}
+		}
+	}
 }
 
 func (l *loader) loadMembers(paths []string) (plans []*plan.Plan, err error) {

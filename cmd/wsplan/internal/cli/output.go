@@ -29,6 +29,13 @@ func remark(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintf(cmd.ErrOrStderr(), format+"\n", args...)
 }
 
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
 // output is a file to write.
 type output struct {
 	path string
@@ -41,6 +48,9 @@ func deliver(cmd *cobra.Command, path string, data []byte, sources ...string) er
 		return show(cmd, string(data))
 	}
 	if target, err := os.Stat(path); err == nil {
+		if isYAML(path) && cmd.Name() != "import" {
+			return fmt.Errorf("-o %s would write over a pipeline", path)
+		}
 		for _, source := range sources {
 			if info, err := os.Stat(source); err == nil && os.SameFile(info, target) {
 				return fmt.Errorf("-o %s would write over the input", path)

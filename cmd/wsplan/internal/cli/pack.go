@@ -135,7 +135,7 @@ func packSummary(s pack.Solution, capacity int64) string {
 	if capacity > 0 {
 		verdict += fmt.Sprintf(", fits %d", capacity)
 	}
-	return fmt.Sprintf("%d buffers: height %d, lower bound %d, %s", len(s.Offsets), s.Height, s.LowerBound, verdict)
+	return fmt.Sprintf("%s: height %d, lower bound %d, %s", count(len(s.Offsets), "buffer"), s.Height, s.LowerBound, verdict)
 }
 
 func noFit(table *packcsv.Table, s pack.Solution, o pack.Options) error {

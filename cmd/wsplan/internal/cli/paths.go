@@ -1,11 +1,18 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wsplan/wsplan/arena/plan"
 )
 
 func hasExtension(path string, extensions ...string) bool {
@@ -16,30 +23,73 @@ func isPlan(path string) bool  { return hasExtension(path, ".json") }
 func isModel(path string) bool { return hasExtension(path, ".onnx") }
 func isYAML(path string) bool  { return hasExtension(path, ".yaml", ".yml") }
 
+const planSuffix = ".plan.json"
+
 // planPath returns where a pipeline's plan is kept.
 func planPath(pipeline, profile string) string {
 	if profile != "" {
 		profile = "." + profile
 	}
-	return strings.TrimSuffix(pipeline, filepath.Ext(pipeline)) + profile + ".plan.json"
+	return strings.TrimSuffix(pipeline, filepath.Ext(pipeline)) + profile + planSuffix
 }
 
-// expand replaces each folder by the pipelines in it.
+// expand replaces each folder by its YAML files, and by those further down that have a plan.
+// So files that are only for other pipelines to use can be kept in a subfolder.
 func expand(args []string) (paths []string, err error) {
 	for _, arg := range args {
-		entries, err := os.ReadDir(arg)
-		if err != nil {
+		if info, err := os.Stat(arg); err != nil || !info.IsDir() {
 			paths = append(paths, arg)
 			continue
 		}
-		if entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !isYAML(e.Name()) }); len(entries) == 0 {
-			return nil, inFile{arg, errors.New("the folder holds no .yaml file")}
-		}
-		for _, entry := range entries {
-			paths = append(paths, filepath.Join(arg, entry.Name()))
+		before := len(paths)
+		err := fs.WalkDir(os.DirFS(arg), ".", func(inside string, _ fs.DirEntry, err error) error {
+			if path := filepath.Join(arg, inside); isYAML(path) && (!strings.Contains(inside, "/") || exists(planPath(path, ""))) {
+				paths = append(paths, path)
+			}
+			return err
+		})
+		if err != nil || len(paths) == before {
+			return nil, inFile{arg, cmp.Or(err, errors.New("the folder holds no .yaml file"))}
 		}
 	}
 	return paths, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// checkPlanPath refuses a plan file that another pipeline has too, as a.yaml's profile b and a.b.yaml would.
+func checkPlanPath(pipeline, profile string) error {
+	file := planPath(pipeline, profile)
+	own, _ := os.Stat(pipeline)
+	for _, extension := range []string{".yaml", ".yml"} {
+		other := strings.TrimSuffix(file, planSuffix) + extension
+		if info, err := os.Stat(other); err == nil && !os.SameFile(info, own) {
+			return inFile{pipeline, fmt.Errorf("%s is also where the plan of %s goes; rename one of them", file, other)}
+		}
+	}
+	return nil
+}
+
+// warnOfLeftovers names the plans of profiles that a pipeline no longer has.
+func warnOfLeftovers(cmd *cobra.Command, variants []variant) {
+	if len(variants) == 0 {
+		return
+	}
+	path := variants[0].path
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	for _, entry := range entries {
+		middle, isOwn := strings.CutPrefix(entry.Name(), strings.TrimSuffix(filepath.Base(planPath(path, "")), planSuffix)+".")
+		profile, isPlan := strings.CutSuffix(middle, planSuffix)
+		if !isOwn || !isPlan || slices.ContainsFunc(variants, func(v variant) bool { return v.profile == profile }) {
+			continue
+		}
+		if p, err := plan.Load(planPath(path, profile)); err == nil && p.Profile == profile {
+			remark(cmd, "%s: warning: %s has no profile %q any more; delete this plan", planPath(path, profile), path, profile)
+		}
+	}
 }
 
 // fixCommand returns the command that writes a pipeline's plans, to paste into a shell.

@@ -61,8 +61,13 @@ func (f *planFlags) run(args []string) error {
 	var shown []string
 	for _, path := range paths {
 		variants, err := f.variants(path, f.chooseProfiles)
-		failures.add(err)
+		if failures.add(err); f.write {
+			warnOfLeftovers(f.cmd, variants)
+		}
 		for _, v := range variants {
+			if f.write {
+				failures.add(checkPlanPath(path, v.profile))
+			}
 			p, err := f.plan(v)
 			if failures.add(err); err != nil {
 				break

@@ -61,8 +61,8 @@ func (f *runFlags) run(path string) error {
 	if err = errors.Join(err, device.Close()); err != nil {
 		return failure{systemFault, fmt.Errorf("on %s: %w", where, err)}
 	}
-	return show(f.cmd, fmt.Sprintf("ran on   %s\narenas   %s\nchecked  %s in %d launches\nok       %q passed %d frames\n",
-		where, arenaSizes(p.Plan), req.FormatSize(result.BytesChecked), result.Stages, p.Label(), result.Frames))
+	return show(f.cmd, fmt.Sprintf("ran on   %s\narenas   %s\nchecked  %s in %d launches\nok       %q passed %s\n",
+		where, arenaSizes(p.Plan), req.FormatSize(result.BytesChecked), result.Stages, p.Label(), count(result.Frames, "frame")))
 }
 
 // openDevice falls back on the simulator only if no GPU was asked for and there is none.
