@@ -202,7 +202,7 @@ func TestCacheWhileStreamsCloseAndCapture(t *testing.T) {
 	var workers sync.WaitGroup
 	for range 4 {
 		workers.Go(func() {
-			for range 300 {
+			for range 3000 {
 				s := cuda.Must(dev.NewStream())
 				b, err := c.On(s).Alloc(cuda.DeviceMemory, 512, 256)
 				err = errors.Join(err, c.On(s).Free(b))

@@ -129,7 +129,7 @@ func TestALargePipelineGetsNoSpareWait(t *testing.T) {
 frames: 2
 sync: budget
 budget: {device: 3MiB}
-stages: [{repeat: {s: 4, i: 80}, name: k$(s)_$i, stream: s$s, workspace: {device: 1MiB}}]
+stages: [{repeat: {s: 4, i: 160}, name: k$(s)_$i, stream: s$s, workspace: {device: 1MiB}}]
 `))
 	p, err := planner.Plan(t.Context(), g, quick)
 	if err != nil {

@@ -8,8 +8,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wsplan/wsplan/arena"
 	"github.com/wsplan/wsplan/arena/executor"
 	"github.com/wsplan/wsplan/cuda"
+	"github.com/wsplan/wsplan/cuda/cudatest"
+	"github.com/wsplan/wsplan/cuda/sim"
 )
 
 func TestAFailedFrameEndsWithItsWorkDone(t *testing.T) {
@@ -59,20 +62,22 @@ func TestCloseWaitsForAStage(t *testing.T) {
 }
 
 func TestCloseWaitsForAnUpload(t *testing.T) {
-	for range 10 {
-		each(t, stateRelay(), func(a app) {
-			held, started, ended := a.words("held"), make(chan bool), make(chan error)
-			a.fails(held.Upload(-1, nil), cuda.ErrArgument, "no frame -1")
-			go func() {
-				err := held.Upload(0, []uint64{7})
-				for close(started); err == nil; {
-					err = held.Upload(0, []uint64{7})
-				}
-				ended <- err
-			}()
-			<-started
-			a.ok(a.arena.Close())
-			a.fails(<-ended, cuda.ErrFreed, "arena")
-		})
+	dev, _ := cudatest.Sim(t, sim.Config{Lazy: true})
+	p := stateRelay()
+	for range 500 {
+		a := app{T: t, arena: cuda.Must(arena.Open(dev, p))}
+		held, started, ended := a.words("held"), make(chan bool), make(chan error)
+		a.fails(held.Upload(-1, nil), cuda.ErrArgument, "no frame -1")
+		go func() {
+			var err error
+			for close(started); err == nil; {
+				err = held.Upload(0, []uint64{7})
+			}
+			ended <- err
+		}()
+		<-started
+		runtime.Gosched()
+		a.ok(a.arena.Close())
+		a.fails(<-ended, cuda.ErrFreed, "arena")
 	}
 }
