@@ -30,8 +30,11 @@ type call struct {
 	*network
 	*stage
 	fromData bool
+	basis    basis
 	results  []*tensor
 }
+
+func (c *call) hasRule() bool { return rules[c.op] != nil && c.domain == "" && c.opset >= 7 }
 
 func (c *call) apply() {
 	switch r := rules[c.op]; {

@@ -24,6 +24,7 @@ type tensor struct {
 	name  string
 	dtype dtype
 	shape []dim
+	basis basis
 
 	constant bool // derived from initializers and constants alone
 	fromData bool // its values depend on the inputs' values, not just on their shapes
@@ -40,6 +41,15 @@ type tensor struct {
 	offset dim
 	piece  bool
 }
+
+// A basis says how far a shape can be trusted. A result has the weakest of its operands'.
+type basis uint8
+
+const (
+	inferred basis = iota // from the graph's inputs
+	asStated              // from the file, at a node with no rule
+	bounded               // the most that it can be; data decides
+)
 
 type stage struct {
 	*node
@@ -71,7 +81,7 @@ func infer(ctx context.Context, m *model, dims map[string]int64) *network {
 	net.addInputs(m.inputs)
 
 	for _, v := range slices.Concat(m.others, m.outputs) {
-		if v.ranked || net.stated[v.name] == nil {
+		if other := net.stated[v.name]; other == nil || v.detail() >= other.detail() {
 			net.stated[v.name] = v
 		}
 	}
@@ -134,7 +144,7 @@ func (net *network) addNode(n *node) {
 		if t == nil || t.constant {
 			continue
 		}
-		c.fromData = c.fromData || t.fromData
+		c.fromData, c.basis = c.fromData || t.fromData, max(c.basis, t.basis)
 		if len(t.readers) == 0 || t.readers[len(t.readers)-1] != c.stage {
 			t.readers, c.reads = append(t.readers, c.stage), append(c.reads, t)
 		}
@@ -148,13 +158,18 @@ func (net *network) addNode(n *node) {
 		c.joins, c.reshapes, c.overwrites = false, false, nil
 		c.fromData = c.fromData || len(n.inputs) == 0 // it may be a source
 	}
+	if c.basis == bounded { // offsets, and which operand is broadcast, are not known
+		if c.joins = false; len(c.operands) > 1 {
+			c.overwrites = nil
+		}
+	}
 	constant := len(c.reads) == 0 && !c.fromData
 	for i, name := range n.outputs {
 		if name == "" {
 			continue
 		}
 		t := c.output(i, unknown)
-		t.constant, t.fromData = constant, c.fromData
+		t.constant, t.fromData, t.basis = constant, c.fromData, max(t.basis, c.basis)
 		net.define(t)
 		t.writer, c.writes = c.stage, append(c.writes, t)
 		if v := net.stated[name]; v != nil && unknown == nil {
@@ -180,8 +195,8 @@ func (c *call) output(i int, unknown *failure) *tensor {
 	if v := c.stated[name]; v != nil && v.notTensor {
 		notTensor()
 	} else if v != nil && v.dtype != 0 {
-		if shape, ok := c.shape(v); ok {
-			return &tensor{name: name, dtype: v.dtype, shape: shape}
+		if t := c.statedOutput(v, unknown); t != nil {
+			return t
 		}
 	}
 	if len(c.missing) > 0 {
@@ -189,6 +204,32 @@ func (c *call) output(i int, unknown *failure) *tensor {
 	}
 	fail("%s, and the file states no shape for %q; add its type and largest shape to the model's value_info", unknown.text, name)
 	return nil
+}
+
+// statedOutput returns nil if the stated shape lacks a value.
+func (c *call) statedOutput(v *declared, unknown *failure) *tensor {
+	names := len(c.known)
+	followsInputs := slices.ContainsFunc(v.shape, func(d declaredDim) bool { return d.name != "" })
+	shape, ok := c.shape(v)
+	if !ok {
+		return nil
+	}
+	if len(shape) == 0 || slices.ContainsFunc(shape, func(d dim) bool { return d.is(0) }) {
+		fail("%s, and the file states %v for %q, which converters write for a shape that they do not know; "+
+			"state its largest shape in the model's value_info, and [1] for a scalar", unknown.text, valuesOf(shape), v.name)
+	}
+	t := &tensor{name: v.name, dtype: v.dtype, shape: shape, basis: asStated}
+	ownName := len(c.known) > names
+	if ownName || c.fromData && c.hasRule() {
+		t.basis = bounded
+	}
+	// Such a shape was stated for today's inputs, and would not grow with them.
+	if ownName || !followsInputs {
+		for _, operand := range c.reads {
+			c.pinned(operand.shape)
+		}
+	}
+	return t
 }
 
 func notTensor() {

@@ -29,6 +29,11 @@ var refusals = []struct {
 	{"in x string[2]; y = Identity x", nil, `input "x"|string`},
 	{"in x f32[2]; y = NonZero x", nil, `"y_node" (NonZero)|depends on data|value_info`},
 	{"in x f32[2]; y = NonZero x; out y i64[1,found]", nil, "y_node|--dim found=N"},
+	{"in x f32[2]; y = Mystery x; out y f32[]", nil, "y_node|[1] for a scalar"},
+	{"in x f32[2]; y = NonZero x; out y i64[1,0]", nil, "y_node|do not know"},
+	{"in x f32[9]; a = NonZero x; state a i64[1,9]; s = Shape a start=1; y = Slice x s [9]", nil, "y_node|depends on data"},
+	{"in x f32[n]; a = Mystery x; state a f32[1]; y = Relu a; out y f32[n]", dims{"n": 8}, "y_node|stale"},
+	{"in x f32[9]; y = Slice x [-1] [9223372036854775807] [0] [-1]", nil, "y_node|disagree"},
 	{"in x f32[2]; in s i64[1]; t = Neg s; y = Reshape x t", nil, `y_node|depends on data|"t"`},
 	{"in x f32[2]; y = Reshape x i64[1]", nil, "y_node|external data"},
 	{"in x f32[2]; s = CumSum [2] 0; y = Reshape x s", nil, "y_node|s_node|does not evaluate"},
@@ -133,5 +138,14 @@ func TestRolesAndWeights(t *testing.T) {
 	}
 	if want := []string{"weights external 24", "x input 8", "x.out output 8", "unread input 3", "y output 12"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAStatedShapeHoldsOnlyForItsInputs(t *testing.T) {
+	for stated, grows := range map[string]bool{"f32[n]": true, "f32[1]": false} {
+		model := build("in x f32[n]; y = Mystery x; state y " + stated + "; out y f32[]")
+		if _, err := load(t, mustImport(t, model, onnx.Options{Dims: dims{"n": 1}}), dims{"n": 8}); (err == nil) != grows {
+			t.Errorf("stated as %s, setting n gives %v", stated, err)
+		}
 	}
 }

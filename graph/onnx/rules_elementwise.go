@@ -1,6 +1,9 @@
 package onnx
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 var elementwiseRules = map[string]rule{
 	"Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Gelu HardSigmoid HardSwish " +
@@ -110,7 +113,12 @@ func (op arithmetic) apply(c *call, t dtype, a, b number) number {
 
 func (op arithmetic) rule(c *call) {
 	t := c.in(0).dtype
-	if out := c.elementwise(t); t.isInt() && op.ints != nil || t.isFloat() && op.floats != nil {
+	out := c.elementwise(t)
+	// A kernel may take many operands in turn, and so write its result before it has read the third.
+	if len(c.operands) > 2 {
+		c.overwrites = slices.DeleteFunc(slices.Clone(c.operands[:2]), func(in *tensor) bool { return slices.Contains(c.operands[2:], in) })
+	}
+	if t.isInt() && op.ints != nil || t.isFloat() && op.floats != nil {
 		out.generate(func(i []int64) number {
 			n := c.at(c.in(0), i)
 			for _, in := range c.operands[1:] {

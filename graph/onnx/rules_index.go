@@ -1,6 +1,9 @@
 package onnx
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // indexRules choose elements by position.
 var indexRules = map[string]rule{
@@ -65,6 +68,9 @@ func slice(c *call) {
 			starts[i] = c.clampIndex(starts[i], size, zero, size)
 			ends[i] = c.max(c.clampIndex(ends[i], size, zero, size), starts[i])
 		} else {
+			if ends[i].constant() && ends[i].value >= math.MaxInt32 {
+				undecided("runtimes disagree on a backward slice that ends at the largest integer")
+			}
 			starts[i] = c.clampIndex(starts[i], size, zero, size.plus(-1))
 			ends[i] = c.min(c.clampIndex(ends[i], size, fixed(-1), size.plus(-1)), starts[i])
 		}

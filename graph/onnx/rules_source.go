@@ -13,8 +13,7 @@ var sourceRules = map[string]rule{
 	"Shape":           shapeOfInput,
 	"Size": func(c *call) {
 		x := c.in(0)
-		c.fromData = false
-		c.result(i64).eval = func() []number { return []number{{dim: product(x.shape)}} }
+		c.measure(c.result(i64), func() []dim { return []dim{product(x.shape)} })
 	},
 	"EyeLike": func(c *call) { c.result(c.dtypeOr("dtype", c.in(0).dtype), c.in(0).shape...) },
 	"Bernoulli RandomNormalLike RandomUniformLike": func(c *call) {
@@ -73,8 +72,14 @@ func shapeOfInput(c *call) {
 	start := c.clampIndex(fixed(c.intOr("start", 0)), rank, zero, rank).value
 	end := c.clampIndex(fixed(c.intOr("end", rank.value)), rank, zero, rank).value
 	shape = shape[start:max(start, end)]
-	c.fromData = false
-	c.result(i64, fixed(int64(len(shape)))).eval = func() []number { return integers(shape) }
+	c.measure(c.result(i64, fixed(int64(len(shape)))), func() []dim { return shape })
+}
+
+// measure gives out values that come from the input's shape, unless that is only a limit.
+func (c *call) measure(out *tensor, sizes func() []dim) {
+	if c.fromData = c.basis == bounded; !c.fromData {
+		out.eval = func() []number { return integers(sizes()) }
+	}
 }
 
 func numberRange(c *call) {

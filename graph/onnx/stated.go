@@ -58,6 +58,19 @@ func newDimensions(m *model, given map[string]int64) *dimensions {
 	return &dimensions{algebra: newAlgebra(), given: given, known: map[string]dim{}}
 }
 
+// detail ranks two statements about one tensor.
+func (v *declared) detail() (axes int) {
+	for _, d := range v.shape {
+		if d.value >= 0 || d.name != "" {
+			axes++
+		}
+	}
+	if !v.ranked {
+		return -1
+	}
+	return axes
+}
+
 // shape returns a stated shape, if all of it has a value.
 func (s *dimensions) shape(v *declared) (shape []dim, ok bool) {
 	ok = v.ranked
@@ -153,6 +166,10 @@ func (s *dimensions) confirm(t *tensor, v *declared) {
 	} else {
 		for axis, d := range v.shape {
 			agrees = agrees && (d.value < 0 || d.value == t.shape[axis].value)
+			if named, ok := s.known[d.name]; ok && t.basis == asStated && named.value > t.shape[axis].value {
+				fail("the file gives %q the dimension %q, which is %d, but a shape stated further up makes it %d; "+
+					"remove or correct the stale shapes in the model", t.name, d.name, named.value, t.shape[axis].value)
+			}
 			s.learn(d.name, t.shape[axis])
 		}
 	}
