@@ -108,6 +108,7 @@ func TestHandles(t *testing.T) {
 func TestSlotOfEveryFrame(t *testing.T) {
 	dev, _ := cudatest.Sim(t, sim.Config{})
 	p := &plan.Plan{Format: plan.Format, Name: "slots", Buffers: []plan.Buffer{{Name: "in", Size: 1, Role: plan.Input}}}
+	p.Stages = []plan.Stage{{Name: "idle", Stream: "main"}}
 	for p.Frames < plan.MaxFrames {
 		p.Buffers[0].Offsets = append(p.Buffers[0].Offsets, int64(p.Frames))
 		p.Frames++

@@ -120,6 +120,9 @@ func (f *flow) follow(root int, names []int) bool {
 		}
 	}
 	for _, u := range f.uses {
+		if u.kind == clears {
+			f.checkClear(u)
+		}
 		if !transient || u.kind != reads || f.isWrittenAbove(u, d.excused) {
 			f.order(u, 0)
 		}
@@ -155,16 +158,21 @@ func (f *flow) stretchesOf(buffer int) []stretch {
 // addClears gives each cleared name to the first stage that writes through it or
 // its views or, failing that, to the first that writes any of its bytes.
 func (f *flow) addClears(names []int) bool {
+	if !slices.ContainsFunc(names, func(name int) bool { return f.outline.Buffers[name].Clear }) {
+		return true
+	}
 	var added []use
+	through := f.firstWrites()
 	for _, name := range names {
 		cleared := &f.outline.Buffers[name]
 		if !cleared.Clear {
 			continue
 		}
 		from, to := f.bytesOf(name)
-		at := slices.IndexFunc(f.uses, func(u use) bool { return u.kind == writes && f.isWithin(u.buffer, name) })
-		if at < 0 {
+		at, direct := through[name]
+		if !direct {
 			at = slices.IndexFunc(f.uses, func(u use) bool {
+				f.work++
 				lo, hi := f.bytesOf(u.buffer)
 				return u.kind == writes && (max(lo, from) < min(hi, to) || from == to)
 			})
@@ -188,14 +196,29 @@ func (f *flow) addClears(names []int) bool {
 	return true
 }
 
-// isWithin reports whether buffer is outer, or a view of it at any depth.
-func (f *flow) isWithin(buffer, outer int) bool {
-	for ; buffer >= 0 && f.work <= maxFlowWork; buffer = f.declared[buffer].parent {
-		if f.work++; buffer == outer {
-			return true
+// firstWrites returns, for each name, the first of the uses that writes it or a view of it at any depth.
+func (f *flow) firstWrites() map[int]int {
+	first := map[int]int{}
+	for at, u := range f.uses {
+		for name := u.buffer; u.kind == writes && name >= 0; name = f.declared[name].parent {
+			if _, known := first[name]; known {
+				break
+			}
+			first[name] = at
 		}
 	}
-	return false
+	return first
+}
+
+// checkClear warns of a clear that wipes another stage's result before anything has read it.
+func (f *flow) checkClear(u use) {
+	for _, s := range f.stretchesOf(u.buffer) {
+		if s.writer >= 0 && s.writer != u.stage && len(s.readers) == 0 {
+			f.warnings.Add(f.bufferPos[u.buffer], fmt.Sprintf("warning: clearing %q at stage %q wipes what stage %q wrote there",
+				f.outline.Buffers[u.buffer].Name, f.spec.Stages[u.stage].Name, f.spec.Stages[s.writer].Name))
+			return
+		}
+	}
 }
 
 // isWrittenAbove reports whether a read follows a write. If it does not, the read

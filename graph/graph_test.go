@@ -122,8 +122,9 @@ func TestWarnings(t *testing.T) {
 func TestWarningsOfLikelyRaces(t *testing.T) {
 	const halves = "x: {size: 8, role: output}, lo: {view: x, size: 4}, hi: {view: x, offset: 4, size: 4}"
 	for want, c := range map[string][2]string{
-		`"b" reads "x" before a part of it is written`: {halves, "{name: a, writes: lo}, {name: b, reads: x}, {name: c, writes: hi}"},
-		`"main" and "Main" are two streams`:            {"", "{name: a}, {name: b, stream: Main}"},
+		`"b" reads "x" before a part of it is written`:     {halves, "{name: a, writes: lo}, {name: b, reads: x}, {name: c, writes: hi}"},
+		`clearing "all" at stage "b" wipes what stage "a"`: {halves + ", all: {view: x, size: 8, clear: true}", "{name: a, writes: lo}, {name: b, reads: all, writes: all}"},
+		`"main" and "Main" are two streams`:                {"", "{name: a}, {name: b, stream: Main}"},
 	} {
 		if g, err := build(t, "", c[0], c[1]); err != nil || !strings.Contains(g.Warnings().Error(), want) {
 			t.Errorf("no warning that %s: %v", want, err)
@@ -140,5 +141,13 @@ func TestAnOutputViewOfOneCopyNeedsOneFrame(t *testing.T) {
 		if _, err := build(t, "frames: 1", buffers, "{name: a, writes: sum}"); err != nil {
 			t.Error(err)
 		}
+	}
+}
+
+func TestManyClearedSlices(t *testing.T) {
+	g, err := build(t, "", "x: {size: 5000, role: output}",
+		"{repeat: {i: 5000}, buffers: {v$i: {view: x, offset: i, size: 1, clear: true}}, stages: [{name: s$i, writes: v$i}]}")
+	if err != nil || fmt.Sprint(g.Outline().Stages[4999].Clears) != "[v4999]" {
+		t.Error("the last slice is not cleared by its writer:", err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/bits"
 
 	"github.com/wsplan/wsplan/arena/plan"
 	"github.com/wsplan/wsplan/arena/req"
@@ -196,14 +197,12 @@ func (s *search) newTries() *tries {
 	return &tries{s.ctx, work / each}
 }
 
-// fewWaits is how many added waits are each tried on their own, however large the pipeline.
-const fewWaits = 16
-
-func (s *search) triesForEach(waits []schedule.Wait) *tries {
+// triesFor allows, however large the pipeline, for halving a list of waits down
+// to a few, and for then trying each of those on its own.
+func (s *search) triesFor(waits []schedule.Wait) *tries {
+	const few = 16
 	t := s.newTries()
-	if len(waits) <= fewWaits {
-		t.left = max(t.left, 2*len(waits))
-	}
+	t.left = max(t.left, 4*bits.Len(uint(len(waits))), 2*min(len(waits), few))
 	return t
 }
 

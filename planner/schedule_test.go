@@ -1,6 +1,7 @@
 package planner_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -141,6 +142,18 @@ stages: [{repeat: {s: 4, i: 160}, name: k$(s)_$i, stream: s$s, workspace: {devic
 	}
 	if slices.ContainsFunc(waits, func(w plan.Wait) bool { return p.Arenas.Device.Size+w.Saves <= 3<<20 }) {
 		t.Errorf("the arena is %d, with the waits %+v", p.Arenas.Device.Size, waits)
+	}
+}
+
+func TestOneWaitIsFoundAmongHundreds(t *testing.T) {
+	t.Parallel()
+	p, err := planner.Plan(t.Context(), readGraph(t, []byte(`
+sync: budget
+budget: {device: 12MiB}
+stages: [{repeat: {i: 300, s: 2}, name: k$(s)_$i, stream: s$s, workspace: {device: "if(i == 7, 8MiB, 1MiB)"}}]
+`)), quick)
+	if err != nil || bytes.Count(p.Bytes(), []byte(`"for"`)) != 1 {
+		t.Errorf("more than one wait, or %v", err)
 	}
 }
 

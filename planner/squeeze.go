@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"math"
 	"slices"
 	"sort"
 
@@ -77,8 +78,11 @@ func (s *search) withBudgetWaits(over draft) draft {
 		}
 		return over
 	}
-	fewest := prune(added(serial.Schedule, plan.SyncBudget), s.newTries(), q.fits)
-	fewest = prune(fewest, s.triesForEach(fewest), q.fits)
+	fewest := added(serial.Schedule, plan.SyncBudget)
+	// Pruning may run out of tries, so it goes on for as long as it halves the list.
+	for before := math.MaxInt; len(fewest) > 1 && len(fewest) <= before/2; {
+		before, fewest = len(fewest), prune(fewest, s.triesFor(fewest), q.fits)
+	}
 	if waits, found := q.greedily(len(fewest) - 1); found {
 		fewest = waits
 	}

@@ -13,7 +13,8 @@ import (
 
 // keep returns the draft most like the previous plan that is within 1% of the fresh one.
 func (s *search) keep(previous *plan.Plan, fresh draft) draft {
-	if verify.Plan(previous) != nil {
+	// Another sync asks for another trade, which the old offsets would not make.
+	if previous.Sync != s.outline.Sync || verify.Plan(previous) != nil {
 		return fresh
 	}
 	drafts := []draft{fresh}

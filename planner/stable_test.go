@@ -140,3 +140,11 @@ buffers:
 		t.Errorf("%s\nbecame\n%s", plain.Bytes(), loose.Bytes())
 	}
 }
+
+func TestAnotherSyncStartsAfresh(t *testing.T) {
+	const stages = "stages: [{name: a, workspace: {pinned: 1MiB}}, {name: b, workspace: {pinned: 4KiB}}]"
+	_, minimal := planYAML(t, []byte("sync: minimal\n"+stages))
+	if p, _, err := planner.Replan(t.Context(), readGraph(t, []byte(stages)), minimal, quick); err != nil || p.Arenas.Pinned.Size != 1<<20 {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}

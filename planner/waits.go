@@ -98,7 +98,7 @@ func (s *search) priceWaits(p *plan.Plan, d draft) {
 		return
 	}
 	extra := slices.Concat(added(d.Schedule, plan.SyncReady), added(d.Schedule, plan.SyncBudget))
-	with, t := s.sketch(d.Schedule).total(), s.triesForEach(added(d.Schedule, plan.SyncBudget))
+	with, t := s.sketch(d.Schedule).total(), s.triesFor(added(d.Schedule, plan.SyncBudget))
 	nth := 0
 	for i, w := range d.Waits {
 		if nth++; i == 0 || d.Waits[i-1].Stage != w.Stage {

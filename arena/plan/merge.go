@@ -29,6 +29,9 @@ func Merge(plans ...*Plan) (*Plan, error) {
 			labels = append(labels, member.Label())
 			clone := *member
 			clone.Buffers = slices.Clone(member.Buffers)
+			if member != p { // its bounds are those of the earlier merge, with the other members' state
+				clone.Arenas.Device.LowerBound, clone.Arenas.Pinned.LowerBound, clone.Arenas.Host.LowerBound = 0, 0, 0
+			}
 			merged.Plans = append(merged.Plans, &clone)
 			merged.Frames = max(merged.Frames, member.Frames)
 		}

@@ -75,6 +75,19 @@ func mode(name, profile string, state, scratch int64) *plan.Plan {
 	return p
 }
 
+func TestMergingAgainKeepsTheBoundTrue(t *testing.T) {
+	loose := mode("c", "", 256, 4096)
+	loose.Arenas.Device.LowerBound = 512
+	two, err := plan.Merge(mode("a", "", 1024, 256), mode("b", "", 1024, 256))
+	if err != nil {
+		t.Fatal(err)
+	}
+	three, err := plan.Merge(two, loose)
+	if err != nil || three.Arenas.Device.LowerBound > 1024+1024+256+256 {
+		t.Errorf("got %+v, %v", three.Arenas.Device, err)
+	}
+}
+
 func TestMergingSharesAllButState(t *testing.T) {
 	prefill := mode("llm", "", 1024, 4096)
 	before := prefill.Fingerprint()

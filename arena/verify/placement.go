@@ -9,14 +9,22 @@ import (
 
 // checkPlacement holds every buffer, view and part within its bounds and at its alignment.
 func (p *program) checkPlacement() error {
+	var total, budgeted uint64
 	for _, m := range req.Memories() {
 		a := p.Arenas.At(m)
 		if a.Size < 0 || !isAlignment(a.Align) || a.Size > 0 && a.Align == 0 {
 			return malformed("the %s arena has size %d and alignment %d", m, a.Size, a.Align)
 		}
+		if budgeted += uint64(a.Size); budgeted > math.MaxInt64 {
+			return malformed("the arenas add up to more than 63 bits hold")
+		}
 	}
-	total := uint64(0)
 	for _, r := range p.roots {
+		if r.Role == plan.External {
+			if budgeted += r.occupied(); budgeted > math.MaxInt64 {
+				return malformed("the arenas and externals add up to more than 63 bits hold")
+			}
+		}
 		// No sum of sizes overflows once their total is known to fit.
 		for range max(len(r.Offsets), 1) {
 			if total += r.occupied(); total > math.MaxInt64 {

@@ -56,6 +56,9 @@ func resolve(p *plan.Plan) (*program, error) {
 	if p.Format != plan.Format {
 		return nil, malformed("format is %d, not %d", p.Format, plan.Format)
 	}
+	if len(p.Stages) == 0 && len(p.Buffers) > 0 {
+		return nil, malformed("there are buffers but no stages")
+	}
 	prog := &program{Plan: p, stages: make([]stage, len(p.Stages))}
 	streams := map[string]int{plan.HostStream: 0}
 	index := make(map[string]int, len(p.Stages))
@@ -83,6 +86,10 @@ func resolve(p *plan.Plan) (*program, error) {
 		if err := prog.resolveWaits(i, index); err != nil {
 			return nil, err
 		}
+	}
+	// Nothing says when such a temp is in use, so it may be at any time.
+	for _, r := range prog.roots {
+		r.toFrameEnd = r.toFrameEnd || r.Role == plan.Temp && len(r.uses) == 0
 	}
 	return prog, prog.checkClears()
 }
@@ -113,7 +120,8 @@ func (p *program) resolveBuffers(stageIndex map[string]int) error {
 		}
 		owner, known := stageIndex[b.WorkspaceOf]
 		if !known || b.Name != plan.WorkspaceName(b.WorkspaceOf, b.Memory) || b.Role != plan.Temp || b.Clear {
-			return malformed("%q is not the plain %s workspace of a stage %q", b.Name, b.Memory, b.WorkspaceOf)
+			return malformed("%q is not the plain %s workspace of a stage %q, which is called %q",
+				b.Name, b.Memory, b.WorkspaceOf, plan.WorkspaceName(b.WorkspaceOf, b.Memory))
 		}
 		if err := p.addUse(r, use{owner, b, writes}); err != nil {
 			return err
@@ -197,8 +205,17 @@ func (p *program) resolveWaits(i int, index map[string]int) error {
 func (p *program) checkClears() error {
 	times := map[string]int{}
 	for _, s := range p.Stages {
+		if len(s.Clears) == 0 {
+			continue
+		}
+		written := map[*root]bool{}
+		for _, name := range s.Writes {
+			written[p.rootOf[name]] = true
+		}
 		for _, name := range s.Clears {
-			times[name]++
+			if times[name]++; !written[p.rootOf[name]] {
+				return unsafe(s.Name, name, "stage %q clears %q, but is not its writer", s.Name, name)
+			}
 		}
 	}
 	for i := range p.Buffers {

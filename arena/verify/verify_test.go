@@ -77,12 +77,16 @@ func TestUnsafePlans(t *testing.T) {
 		"which is device memory":            func(p editable) { p.stage("report").Reads[0] = "scaled" },
 		"before any stage writes it":        func(p editable) { p.stage("upload0").Writes = nil },
 		"cleared by 0 stages":               func(p editable) { p.stage("detect").Clears = nil },
-		"makes no such offer":               func(p editable) { p.stage("scale").InPlace = nil },
-		"\"sharp\" and \"scaled\" share":    func(p editable) { p.buffer("scaled").InPlaceOf = "" },
-		"do not start at the same address":  func(p editable) { p.buffer("scaled").Offsets[0] += 1024 },
-		"that one outlives the stage":       func(p editable) { p.buffer("sharpen.out").Role = plan.Output },
-		"\"detect\" may still use it":       func(p editable) { p.stage("detect").Reads[1] = "sharp" },
-		"under one name":                    func(p editable) { p.stage("scale").Reads = []string{"sharp", "sharpen.out"} },
+		"but is not its writer":             func(p editable) { p.stage("scale").Clears, p.stage("detect").Clears = p.stage("detect").Clears, nil },
+		"\"unlisted\"": func(p editable) {
+			p.Buffers = append(p.Buffers, plan.Buffer{Name: "unlisted", Size: 1, Offsets: p.buffer("detect:device").Offsets})
+		},
+		"makes no such offer":              func(p editable) { p.stage("scale").InPlace = nil },
+		"\"sharp\" and \"scaled\" share":   func(p editable) { p.buffer("scaled").InPlaceOf = "" },
+		"do not start at the same address": func(p editable) { p.buffer("scaled").Offsets[0] += 1024 },
+		"that one outlives the stage":      func(p editable) { p.buffer("sharpen.out").Role = plan.Output },
+		"\"detect\" may still use it":      func(p editable) { p.stage("detect").Reads[1] = "sharp" },
+		"under one name":                   func(p editable) { p.stage("scale").Reads = []string{"sharp", "sharpen.out"} },
 	})
 }
 
@@ -105,6 +109,8 @@ func TestMalformedPlans(t *testing.T) {
 		"a name of its own":          func(p editable) { p.Stages[1].Name = p.Stages[0].Name },
 		"impossible memory, size":    func(p editable) { p.buffer("raw0").Size = -1 },
 		"more than 63 bits":          func(p editable) { p.buffer("texture").Size = 1<<63 - 1 },
+		"the arenas add up":          func(p editable) { p.Arenas.Device.Size, p.Arenas.Pinned.Size = 1<<62, 1<<62 },
+		"buffers but no stages":      func(p editable) { p.Stages = nil },
 		"not a buffer of the plan":   func(p editable) { p.stage("scale").Reads[0] = "gone" },
 		"not a stage of the plan":    func(p editable) { p.stage("scale").Waits[0].For = "gone" },
 		"no device root buffer":      func(p editable) { p.buffer("first").View = "part0" },

@@ -16,6 +16,8 @@ type binding struct {
 	index int // of inner in the spec
 	outer string
 	pos   diag.Pos
+	// cleared says that the used file clears it, or a view of it.
+	cleared bool
 }
 
 // bind turns each bound buffer of a used file, those from first on, into a view
@@ -26,6 +28,7 @@ func (s *scope) bind(f fields, prefix string, first int) {
 		declared[strings.TrimPrefix(s.spec.Buffers[i].Name, prefix)] = i
 	}
 	s.spend(f.node, len(declared))
+	cleared := s.withClears(prefix, declared)
 	faults := s.faults
 	for _, e := range s.entries(f.get("bind"), "bind") {
 		name, outer := s.interpolate(e.name, "bind"), s.name(e.value, "bind")
@@ -39,7 +42,7 @@ func (s *scope) bind(f fields, prefix string, first int) {
 			s.errorf(s.pos(e.name), "%s is bound to nothing", quote(name))
 		default:
 			b := &s.spec.Buffers[i]
-			s.bindings = append(s.bindings, binding{*b, i, outer, s.pos(e.value)})
+			s.bindings = append(s.bindings, binding{*b, i, outer, s.pos(e.value), cleared[i]})
 			b.View, b.Role, b.Memory = outer, plan.Temp, 0
 			b.Source = diag.Source{Pos: s.pos(e.value), Faulty: b.Source.Faulty}
 		}
@@ -50,6 +53,19 @@ func (s *scope) bind(f fields, prefix string, first int) {
 				diag.Note{Pos: b.Source.Pos, Text: "it is declared here"})
 		}
 	}
+}
+
+// withClears returns the declared buffers that are cleared, or have a view at any depth that is.
+func (s *scope) withClears(prefix string, declared map[string]int) map[int]bool {
+	cleared := map[int]bool{}
+	for _, i := range declared {
+		for known := s.spec.Buffers[i].Clear; known && !cleared[i]; {
+			cleared[i] = true
+			view := s.spec.Buffers[i].View
+			i, known = declared[strings.TrimPrefix(view, prefix)]
+		}
+	}
+	return cleared
 }
 
 // checkBindings runs last, since a use may bind a buffer that is declared below it.
@@ -70,7 +86,7 @@ func (l *loader) checkBindings() {
 		for hops := 0; byName[root.View] != nil && hops < 4*maxNesting; hops++ {
 			root = byName[root.View]
 		}
-		if why := mismatch(&b.inner, outer, root); why != "" {
+		if why := b.mismatch(outer, root); why != "" {
 			l.mistakes.Add(b.pos, fmt.Sprintf("cannot bind %q to %q: %s", b.inner.Name, b.outer, why),
 				diag.Note{Pos: b.inner.Source.Pos, Text: fmt.Sprintf("%q is declared here", b.inner.Name)})
 			l.spec.Buffers[b.index].Source.Faulty = true
@@ -78,7 +94,8 @@ func (l *loader) checkBindings() {
 	}
 }
 
-func mismatch(inner, outer, root *graph.Buffer) string {
+func (b *binding) mismatch(outer, root *graph.Buffer) string {
+	inner := &b.inner
 	want, errInner := inner.Bytes()
 	have, errOuter := outer.Bytes()
 	outlivesFrames := root.Role == plan.State || root.Role == plan.External
@@ -93,7 +110,7 @@ func mismatch(inner, outer, root *graph.Buffer) string {
 		return fmt.Sprintf("its dtype is %s, not %s", inner.DType, outer.DType)
 	case inner.Role == plan.State && !outlivesFrames:
 		return "it is state, which must outlive the frame"
-	case inner.Clear && inner.Role != plan.State && outlivesFrames:
+	case b.cleared && inner.Role != plan.State && outlivesFrames:
 		return "it is cleared in every frame, which state and externals are not"
 	}
 	return ""
