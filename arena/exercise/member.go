@@ -101,10 +101,10 @@ func (t *trial) newMember(a *core.Arena) (*member, error) {
 			u.from, u.to = u.root.standIn(u.from), u.root.standIn(u.to)
 		}
 		m.ranges[b.Name] = u
-		switch {
-		case b.Role == plan.Input:
+		switch b.Role {
+		case plan.Input:
 			m.inputs = append(m.inputs, m.uses("", b.Name)...)
-		case b.Role == plan.Output:
+		case plan.Output:
 			m.outputs = append(m.outputs, m.uses("", b.Name)...)
 		}
 	}
