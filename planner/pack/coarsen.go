@@ -14,19 +14,27 @@ type coarsening struct {
 }
 
 // coarsen glues until no pair is left. With a source of noise it pairs items in
-// random order, and leaves out those for which apart returns true.
-func coarsen(m *model, noise *rand.Rand, apart func(i int32) bool, work *meter) *coarsening {
+// random order, and leaves out those for which apart returns true. With atSeams
+// it first tries [gluePass.stackAtSeams], which is slower and makes fewer mistakes.
+func coarsen(m *model, noise *rand.Rand, atSeams bool, apart func(i int32) bool, work *meter) *coarsening {
 	n := len(m.items)
 	c := &coarsening{model: m, group: make([]int32, n), within: make([]int64, n)}
 	frozen := make([]bool, n)
 	for i := range int32(n) {
 		c.group[i], frozen[i] = i, !m.plain(i) || apart(i)
 	}
-	for allowance := 1<<16 + 16*n; allowance > 0 && work.under(never); allowance -= n/8 + len(c.items) {
+	for allowance := 1<<18 + 16*n; allowance > 0 && work.under(never); allowance -= n/8 + len(c.items) {
 		work.spend(2*n + 300*len(c.items))
 		p := newGluePass(c.model, frozen, noise)
-		p.stack()
-		p.chain()
+		if atSeams {
+			if p.chain(); !p.glued {
+				p.stackAtSeams(work)
+			}
+		}
+		if !p.glued {
+			p.stack()
+			p.chain()
+		}
 		if !p.glued {
 			break
 		}
@@ -69,10 +77,14 @@ func newGluePass(m *model, frozen []bool, noise *rand.Rand) *gluePass {
 	return p
 }
 
-// stack glues items with the same life.
-func (p *gluePass) stack() {
+func (p *gluePass) sortByLife() {
 	sortStable(p.order, func(i int32) int64 { return -p.items[i].align })
 	sortStable(p.order, func(i int32) int64 { return int64(p.items[i].lo)<<32 | int64(p.items[i].hi) })
+}
+
+// stack glues items with the same life.
+func (p *gluePass) stack() {
+	p.sortByLife()
 	kept := p.order[:0]
 	for _, i := range p.order {
 		if len(kept) > 0 {
@@ -92,10 +104,6 @@ func (p *gluePass) stack() {
 
 // chain glues items of the same size and alignment, end to start.
 func (p *gluePass) chain() {
-	type seam struct {
-		section     int32
-		size, align int64
-	}
 	ending := make(map[seam]int32, len(p.order))
 	under := make([]int32, len(p.items)) // the item that ended at the same seam before
 	for _, i := range p.order {

@@ -1,9 +1,12 @@
 package pack_test
 
 import (
+	"cmp"
 	"context"
+	"math/rand/v2"
 	"reflect"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/wsplan/wsplan/planner/pack"
@@ -101,5 +104,27 @@ func TestCancellingKeepsTheBestSoFar(t *testing.T) {
 			t.Fatalf("after %v: height %d, interrupted %t, %v", heights, s.Height, s.Interrupted, err)
 		}
 		checkLayout(t, p, s)
+	}
+}
+
+// With few moments, many buffers have the same life by chance.
+func TestATilingWithFewMomentsIsFound(t *testing.T) {
+	const height = 1 << 24
+	random := rand.New(rand.NewPCG(1, 1))
+	tiles := []pack.Buffer{{Upper: 100, Size: height}}
+	for len(tiles) < 600 {
+		slices.SortStableFunc(tiles, func(a, b pack.Buffer) int { return cmp.Compare(b.Size*(b.Upper-b.Lower), a.Size*(a.Upper-a.Lower)) })
+		largest, rest := &tiles[0], tiles[0]
+		if life := rest.Upper - rest.Lower; life > 1 && random.IntN(2) == 0 {
+			rest.Lower += 1 + random.Int64N(life-1)
+			largest.Upper = rest.Lower
+		} else {
+			rest.Size = 1 + random.Int64N(rest.Size-1)
+			largest.Size -= rest.Size
+		}
+		tiles = append(tiles, rest)
+	}
+	if s := solve(t, pack.Problem{Buffers: tiles}, pack.Options{}); s.Height != height {
+		t.Errorf("the height is %d", s.Height)
 	}
 }

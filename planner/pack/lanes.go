@@ -123,12 +123,16 @@ func (l *coarseLane) advance(now standings, work *meter) (f finding) {
 
 // start makes the next coarsening, and reports whether there is one worth searching.
 func (l *coarseLane) start(work *meter) bool {
-	if l.tries++; l.tries == 1 {
+	none := func(int32) bool { return false }
+	switch l.tries++; {
+	case l.tries == 1:
 		l.trouble = make([]int64, len(l.model.items))
-		l.coarse = coarsen(l.model, nil, func(int32) bool { return false }, work)
-	} else {
+		l.coarse = coarsen(l.model, nil, false, none, work)
+	case l.tries%8 == 2 && !l.descend && l.model.hasPlainSeams():
+		l.coarse = coarsen(l.model, l.noise, true, none, work)
+	default:
 		base := [...]int64{0, 16, 64, 200}[l.noise.IntN(4)]
-		l.coarse = coarsen(l.model, l.noise, func(i int32) bool { return l.noise.Int64N(1024) < base+l.trouble[i]/4 }, work)
+		l.coarse = coarsen(l.model, l.noise, false, func(i int32) bool { return l.noise.Int64N(1024) < base+l.trouble[i]/4 }, work)
 	}
 	if !l.coarse.searchable() {
 		return false
