@@ -3,7 +3,6 @@ package cuda_test
 import (
 	"encoding/json"
 	"errors"
-	"expvar"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -58,7 +57,7 @@ func TestLeakReportTraceAndExpvar(t *testing.T) {
 		site := nextLine()
 		b := cuda.Must(cuda.Alloc[float32](r.dev.Pool("watched"), cuda.PinnedMemory, 512))
 		equal(r, "the leak report", fmt.Sprint(l.Live()), `[2 KiB of pinned memory in pool "watched" on GPU 0, allocated at `+site+"]")
-		var published expvar.Var = l
+		var published fmt.Stringer = l // all that an expvar.Var is; importing that would compile net/http
 		const row = `{"pool":"watched","gpu":0,"memory":"pinned","current":2048,"peak":2048}`
 		if text := published.String(); !json.Valid([]byte(text)) || !strings.Contains(text, row) {
 			r.Errorf("%s lacks %s", text, row)

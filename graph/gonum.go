@@ -5,7 +5,6 @@ import (
 
 	gonum "gonum.org/v1/gonum/graph"
 	"gonum.org/v1/gonum/graph/iterator"
-	"gonum.org/v1/gonum/graph/simple"
 
 	"github.com/wsplan/wsplan/arena/plan"
 )
@@ -83,5 +82,12 @@ func (d *directed) Edge(from, to int64) gonum.Edge {
 	if !d.HasEdgeFromTo(from, to) {
 		return nil
 	}
-	return simple.Edge{F: d.Node(from), T: d.Node(to)}
+	return edge{d.Node(from), d.Node(to)}
 }
+
+// edge stands in for gonum's simple.Edge, whose package would have every build compile BLAS and LAPACK.
+type edge struct{ from, to gonum.Node }
+
+func (e edge) From() gonum.Node         { return e.from }
+func (e edge) To() gonum.Node           { return e.to }
+func (e edge) ReversedEdge() gonum.Edge { return edge{e.to, e.from} }

@@ -63,6 +63,7 @@ func TestSenselessGraphsAreRefused(t *testing.T) {
 		"above all of its several":     {"x: 1", "{name: a, reads: x}, {name: b, writes: x}, {name: c, writes: x}"},
 		"is an output, but no stage":   {"x: {size: 1, role: output}", "{name: a}"},
 		"cycle: a -> b -> a":           {"", "{name: a, after: b}, {name: b, after: a}"},
+		"cycle: a -> b -> d -> a":      {"", "{name: a, after: d}, {name: b, after: a}, {name: c, after: b}, {name: d, after: [c, b]}"},
 		"comes after itself":           {"", "{name: a, after: a}"},
 		"which is device memory":       {"x: 1", "{name: a, stream: host, writes: x}"},
 		"cannot have device workspace": {"", "{name: a, stream: host, workspace: {device: 1}}"},

@@ -8,8 +8,9 @@ import (
 	"sort"
 	"strings"
 
-	"gonum.org/v1/gonum/graph/path"
+	gonum "gonum.org/v1/gonum/graph"
 	"gonum.org/v1/gonum/graph/topo"
+	"gonum.org/v1/gonum/graph/traverse"
 
 	"github.com/wsplan/wsplan/graph/diag"
 )
@@ -67,14 +68,19 @@ func (h *stageHeap) Pop() any {
 // reportCycle walks a shortest cycle through start.
 func (b *builder) reportCycle(dag *directed, start int) {
 	const maxWalk = 20
-	routes := path.DijkstraFrom(dag.Node(int64(start)), dag)
-	closing := dag.before[start][0]
-	for _, stage := range dag.before[start] {
-		if routes.WeightTo(int64(stage)) < routes.WeightTo(int64(closing)) {
-			closing = stage
+	cameFrom := map[gonum.Node]gonum.Node{}
+	search := traverse.BreadthFirst{Traverse: func(e gonum.Edge) bool {
+		if cameFrom[e.To()] == nil {
+			cameFrom[e.To()] = e.From()
 		}
+		return true
+	}}
+	first := dag.Node(int64(start))
+	walk := []gonum.Node{search.Walk(dag, first, func(n gonum.Node, _ int) bool { return dag.HasEdgeFromTo(n.ID(), first.ID()) })}
+	for walk[len(walk)-1] != first {
+		walk = append(walk, cameFrom[walk[len(walk)-1]])
 	}
-	walk, _ := routes.To(int64(closing))
+	slices.Reverse(walk)
 	var names []string
 	var notes []diag.Note
 	for i, node := range walk[:min(len(walk), maxWalk)] {
