@@ -13,7 +13,6 @@ import (
 	"github.com/wsplan/wsplan/arena/plan"
 	"github.com/wsplan/wsplan/graph"
 	"github.com/wsplan/wsplan/graph/onnx"
-	"github.com/wsplan/wsplan/graph/pipeline"
 	"github.com/wsplan/wsplan/planner"
 )
 
@@ -62,15 +61,7 @@ func (m onnxModel) graph(t testing.TB, plain bool) *graph.Graph {
 	if err != nil {
 		t.Fatal(err)
 	}
-	file, err := pipeline.Parse("model.yaml", yaml)
-	if err != nil {
-		t.Fatal(err)
-	}
-	g, err := file.Graph(t.Context(), pipeline.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return g
+	return readGraph(t, yaml)
 }
 
 func planInOrder(t testing.TB, g *graph.Graph, order plan.Order) *plan.Plan {

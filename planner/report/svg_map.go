@@ -39,10 +39,15 @@ func (p *picture) verdict(m *memory) {
 	const font = 14
 	p.y += 32
 	title := m.Name + " " + m.Headline
-	room := pictureWidth - 3*margin - textWidth(title+"    "+m.Growth.Text, font*bold) - textWidth(m.Budget.Text, plainFont)
+	// Clauses go from the end until the line would fit in a font a fifth wider, as some fallbacks are.
+	clauses := strings.Split(m.Packing, " · ")
+	room := (pictureWidth-3*margin)/1.2 - textWidth(title+m.Growth.Text, font*bold) - textWidth(m.Budget.Text, plainFont)
+	for len(clauses) > 1 && textWidth(strings.Join(clauses, " · "), plainFont) > room {
+		clauses = clauses[:len(clauses)-1]
+	}
 	// As spans of one text, the parts follow each other in whatever font the viewer has.
 	p.shape(`<text x="%.1f" y="%.1f"><tspan class="strong">%s</tspan><tspan class="strong %s" dx="10">%s</tspan><tspan class="muted" dx="10">%s</tspan></text>`,
-		margin, p.y, html.EscapeString(title), m.Growth.Tone, html.EscapeString(m.Growth.Text), html.EscapeString(fit(m.Packing, plainFont, room)))
+		margin, p.y, html.EscapeString(title), m.Growth.Tone, html.EscapeString(m.Growth.Text), html.EscapeString(strings.Join(clauses, " · ")))
 	p.text("muted end "+m.Budget.Tone, pictureWidth-margin, p.y, m.Budget.Text)
 }
 
