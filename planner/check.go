@@ -80,7 +80,7 @@ func mismatch[T comparable](field string, want, got T) string {
 	if want == got {
 		return ""
 	}
-	return fmt.Sprintf("has %s %s, but the plan has %s", field, cmp.Or(fmt.Sprint(want), "none"), cmp.Or(fmt.Sprint(got), "none"))
+	return fmt.Sprintf("has %s %s, but the plan has %s", field, text.Field(want), text.Field(got))
 }
 
 // otherItems is mismatch for lists in which the order does not count.

@@ -148,3 +148,11 @@ func TestAnotherSyncStartsAfresh(t *testing.T) {
 		t.Errorf("got %+v, %v", p, err)
 	}
 }
+
+func TestAStaleNameStaysText(t *testing.T) {
+	_, p := planYAML(t, []byte("stages: [{name: a}]"))
+	err := planner.Check(readGraph(t, []byte(`stages: [{name: a, stream: "two\nlines"}]`)), p)
+	if err == nil || !strings.Contains(err.Error(), `has stream "two\nlines", but the plan has main`) {
+		t.Errorf("got %v", err)
+	}
+}

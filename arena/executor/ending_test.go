@@ -35,6 +35,16 @@ func TestACancelledRunTakesNoInput(t *testing.T) {
 	})
 }
 
+func TestACancelledFillStopsAReplay(t *testing.T) {
+	each(t, load("relay"), func(a app) {
+		a.relay()
+		e := a.start()
+		a.ok(e.Capture(a.Context()))
+		ctx, cancel := context.WithCancel(a.Context())
+		a.fails(e.Run(ctx, 1, func(int) error { cancel(); return nil }, nil), context.Canceled, `frame 0: stage "upload"`)
+	})
+}
+
 func TestGoexitInTakeEndsEveryFrame(t *testing.T) {
 	each(t, stateRelay(), func(a app) {
 		e := a.start()

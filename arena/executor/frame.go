@@ -74,7 +74,7 @@ func (e *Executor) begin(ctx context.Context, fill func(frame int) error, mayWai
 		return Frame{}, err
 	}
 	defer func() { <-e.turn }()
-	if err = e.cancelled(ctx); err == nil {
+	if err = e.cancelled(ctx, e.next); err == nil { // before fill, which may consume an input
 		err = e.arena.BeginFrame()
 	}
 	if err != nil {
@@ -101,15 +101,15 @@ func (e *Executor) begin(ctx context.Context, fill func(frame int) error, mayWai
 	return f, nil
 }
 
-// cancelled is asked before fill, which may consume an input.
-func (e *Executor) cancelled(ctx context.Context) error {
+// cancelled returns the error of a frame whose context ends before its first stage.
+func (e *Executor) cancelled(ctx context.Context, frame int) error {
 	switch {
 	case ctx.Err() == nil:
 		return nil
 	case len(e.steps) == 0:
-		return fmt.Errorf("frame %d: %w", e.next, context.Cause(ctx))
+		return fmt.Errorf("frame %d: %w", frame, context.Cause(ctx))
 	}
-	return &StageError{e.steps[0].name, e.next, context.Cause(ctx)}
+	return &StageError{e.steps[0].name, frame, context.Cause(ctx)}
 }
 
 // reserve takes the turn to launch, and then the next frame's slot.
@@ -149,6 +149,9 @@ func (f Frame) slot() *slot { return &f.e.slots[f.n%len(f.e.slots)] }
 // launch queues the frame's work, and marks its end on each stream.
 func (f Frame) launch(ctx context.Context) (err error) {
 	e, s := f.e, f.slot()
+	if err := e.cancelled(ctx, f.n); err != nil {
+		return err
+	}
 	s.awaited = s.tails
 	if e.graph == nil {
 		if err := e.launchStages(ctx, f.n); err != nil {

@@ -178,8 +178,7 @@ func trait[T comparable](list []string, label string, before, after T) []string 
 	if before == after {
 		return list
 	}
-	show := func(value T) string { return text.Name(cmp.Or(fmt.Sprint(value), "none")) }
-	return append(list, fmt.Sprintf("%s %s -> %s", label, show(before), show(after)))
+	return append(list, fmt.Sprintf("%s %s -> %s", label, text.Field(before), text.Field(after)))
 }
 
 func changedTraits(old, b *plan.Buffer) (traits []string) {

@@ -3,6 +3,7 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -19,6 +20,9 @@ func Name(name string) string {
 	}
 	return name
 }
+
+// Field writes the value of a plan's field as [Name] does, and an empty one as "none".
+func Field[T comparable](value T) string { return Name(cmp.Or(fmt.Sprint(value), "none")) }
 
 // Markdown escapes one line of text, for a paragraph or a table's cell. It also
 // keeps GitHub from making mentions, issue links and web links of it.
