@@ -1,6 +1,7 @@
 package examples
 
 import (
+	"bytes"
 	"flag"
 	"os"
 	"testing"
@@ -8,18 +9,20 @@ import (
 	"github.com/wsplan/wsplan/arena/plan"
 	"github.com/wsplan/wsplan/graph/pipeline"
 	"github.com/wsplan/wsplan/planner"
+	"github.com/wsplan/wsplan/planner/codegen"
 )
 
-var update = flag.Bool("update", false, "rewrite the plans that the Go examples embed")
+var update = flag.Bool("update", false, "rewrite the examples' plans and header")
 
-func TestEmbeddedPlansAreCurrent(t *testing.T) {
+func TestPlansAndHeadersAreCurrent(t *testing.T) {
 	for _, c := range []struct {
-		pipeline, plan string
-		noReuse        bool
+		pipeline, plan, header string
+		noReuse                bool
 	}{
-		{"imagepipe/imagepipe.yaml", "imagepipe/imagepipe.plan.json", false},
-		{"imagepipe/imagepipe.yaml", "imagepipe/no-reuse.plan.json", true},
-		{"gorgonia/squares.yaml", "gorgonia/squares.plan.json", false},
+		{pipeline: "imagepipe/imagepipe.yaml", plan: "imagepipe/imagepipe.plan.json"},
+		{pipeline: "imagepipe/imagepipe.yaml", plan: "imagepipe/no-reuse.plan.json", noReuse: true},
+		{pipeline: "gorgonia/squares.yaml", plan: "gorgonia/squares.plan.json"},
+		{pipeline: "cpp/edges.yaml", plan: "cpp/edges.plan.json", header: "cpp/edges_plan.h"},
 	} {
 		file, err := pipeline.Load(c.pipeline)
 		if err != nil {
@@ -29,19 +32,30 @@ func TestEmbeddedPlansAreCurrent(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		committed, loadErr := plan.Load(c.plan)
-		want, _, err := planner.Replan(t.Context(), g, committed, planner.Options{NoReuse: c.noReuse})
-		switch {
-		case err != nil:
+		committed, _ := plan.Load(c.plan) // a missing or broken file is reported as stale
+		p, _, err := planner.Replan(t.Context(), g, committed, planner.Options{NoReuse: c.noReuse})
+		if err != nil {
 			t.Fatal(err)
-		case *update:
-			if err := os.WriteFile(c.plan, want.Bytes(), 0o644); err != nil {
+		}
+		holds(t, c.plan, p.Bytes())
+		if c.header != "" {
+			header, err := codegen.C(p, "")
+			if err != nil {
 				t.Fatal(err)
 			}
-		case loadErr != nil:
-			t.Error(loadErr)
-		case committed.Fingerprint() != want.Fingerprint():
-			t.Errorf("%s is stale; run go test ./examples -update", c.plan)
+			holds(t, c.header, header)
 		}
+	}
+}
+
+func holds(t *testing.T, path string, want []byte) {
+	t.Helper()
+	if *update {
+		if err := os.WriteFile(path, want, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, _ := os.ReadFile(path); !bytes.Equal(got, want) {
+		t.Errorf("%s is stale; run go test ./examples -update", path)
 	}
 }

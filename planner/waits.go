@@ -94,11 +94,12 @@ func added(sched *schedule.Schedule, by plan.Sync) []schedule.Wait {
 
 // priceWaits records what each wait added for the budget saves.
 func (s *search) priceWaits(p *plan.Plan, d draft) {
-	if len(added(d.Schedule, plan.SyncBudget)) == 0 {
+	forBudget := added(d.Schedule, plan.SyncBudget)
+	if len(forBudget) == 0 {
 		return
 	}
-	extra := slices.Concat(added(d.Schedule, plan.SyncReady), added(d.Schedule, plan.SyncBudget))
-	with, t := s.sketch(d.Schedule).total(), s.triesFor(added(d.Schedule, plan.SyncBudget))
+	extra := slices.Concat(added(d.Schedule, plan.SyncReady), forBudget)
+	with, t := s.sketch(d.Schedule).total(), s.triesFor(forBudget)
 	nth := 0
 	for i, w := range d.Waits {
 		if nth++; i == 0 || d.Waits[i-1].Stage != w.Stage {

@@ -42,7 +42,7 @@ func importCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return deliver(cmd, output, yaml, args[0])
+			return writeOutput(cmd, output, yaml, args[0])
 		},
 	}
 	f.addTo(cmd)

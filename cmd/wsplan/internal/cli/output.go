@@ -42,15 +42,20 @@ type output struct {
 	data []byte
 }
 
-// deliver writes data to path or, if there is none, to standard output. It never writes over a source.
+// deliver is [writeOutput] for what is no pipeline, and so must not replace one.
 func deliver(cmd *cobra.Command, path string, data []byte, sources ...string) error {
+	if isYAML(path) && exists(path) {
+		return fmt.Errorf("-o %s would write over a pipeline", path)
+	}
+	return writeOutput(cmd, path, data, sources...)
+}
+
+// writeOutput writes data to path or, if there is none, to standard output. It never writes over a source.
+func writeOutput(cmd *cobra.Command, path string, data []byte, sources ...string) error {
 	if path == "" || path == "-" {
 		return show(cmd, string(data))
 	}
 	if target, err := os.Stat(path); err == nil {
-		if isYAML(path) && cmd.Name() != "import" {
-			return fmt.Errorf("-o %s would write over a pipeline", path)
-		}
 		for _, source := range sources {
 			if info, err := os.Stat(source); err == nil && os.SameFile(info, target) {
 				return fmt.Errorf("-o %s would write over the input", path)
