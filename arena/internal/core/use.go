@@ -9,7 +9,7 @@ import (
 	"github.com/wsplan/wsplan/cuda"
 )
 
-// The errors that package arena publishes.
+// Package arena publishes ErrBusy; its users match ErrClosed as cuda.ErrFreed.
 var (
 	ErrBusy   = errors.New("the arena is in use")
 	ErrClosed = fmt.Errorf("arena: %w", cuda.ErrFreed)
