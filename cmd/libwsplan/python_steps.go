@@ -23,7 +23,8 @@ type stepper struct {
 	stops    []stop
 	inFlight []executor.Frame
 
-	wanted   int // the stop that the goroutine is in or on its way to; set only while it waits
+	wanted   int  // the stop that the goroutine is in or on its way to; set only while it waits
+	turning  bool // the wanted stop is that of the next frame
 	moving   bool
 	resume   chan struct{}
 	arrivals chan arrival
@@ -51,7 +52,7 @@ func (*stepper) kind() string { return "a stepper" }
 func (s *stepper) close() error { return errors.Join(s.reach(frameEnd), s.executorObject.close()) }
 
 func (s *stepper) stage(_ context.Context, at executor.Stage) error {
-	if s.wanted == frameEnd || at.Name != s.stops[s.wanted].stage {
+	if s.wanted == frameEnd || s.turning || at.Name != s.stops[s.wanted].stage {
 		return nil
 	}
 	var here arrival
@@ -85,6 +86,17 @@ func receive[T any](c chan T) T {
 	return <-c
 }
 
+// run is the goroutine.
+func (s *stepper) run() {
+	err := s.launch()
+	for err == nil && s.turning {
+		s.turning = false
+		err = s.launch()
+	}
+	s.turning = false
+	s.arrivals <- arrival{err: err}
+}
+
 func (s *stepper) launch() error {
 	if len(s.inFlight) == s.arena.arena.Plan().Frames {
 		oldest := s.inFlight[0]
@@ -114,13 +126,18 @@ func (s *stepper) head(to int) error {
 	if to == s.wanted {
 		return nil
 	}
+	return s.setOff(to, false)
+}
+
+// setOff is head, even for the present stop. With nextFrame, any frame under way is first launched to its end.
+func (s *stepper) setOff(to int, nextFrame bool) error {
 	if err := s.await(); err != nil {
 		return err
 	}
-	from := s.wanted
-	s.wanted, s.moving = to, true
-	if from == frameEnd {
-		go func() { s.arrivals <- arrival{err: s.launch()} }()
+	underWay := s.wanted != frameEnd
+	s.wanted, s.turning, s.moving = to, nextFrame && underWay, true
+	if !underWay {
+		go s.run()
 	} else {
 		s.resume <- struct{}{}
 	}
@@ -205,6 +222,22 @@ func wsp_python_head(handle C.wsp_handle, to C.int32_t) C.wsp_status {
 			return err
 		}
 		return s.head(int(to))
+	})
+}
+
+// wsp_python_turn heads for the first stop of the next frame.
+//
+//export wsp_python_turn
+func wsp_python_turn(handle C.wsp_handle) C.wsp_status {
+	return boundary(func() error {
+		s, err := find[*stepper](handle)
+		if err != nil {
+			return err
+		}
+		if len(s.stops) == 0 {
+			return invalid("there is no stop")
+		}
+		return s.setOff(0, true)
 	})
 }
 

@@ -21,6 +21,7 @@ from wsplan.torch import stream_weights, streaming
 
 PERCENTS = (15, 50, 75)
 MIB = 1 << 20
+BATCH_SECONDS = 0.15
 
 
 @dataclass
@@ -63,17 +64,21 @@ def vit() -> Subject:
     return Subject("ViT-H/14", model, model.encoder.layers, inputs, lambda model, x: model(x))
 
 
-def seconds(call: Callable[[], object], calls: int = 6, batches: int = 3) -> float:
-    """The median over batches of the mean time of a call. The GPU is waited for after each batch."""
-    times = []
-    for count in (2, *[calls] * batches):
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        for _ in range(count):
-            call()
-        torch.cuda.synchronize()
-        times.append((time.perf_counter() - start) / count)
-    return statistics.median(times[1:])
+def batch(call: Callable[[], object], count: int) -> float:
+    """The mean seconds of calls made back to back, until the GPU has finished them."""
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    for _ in range(count):
+        call()
+    torch.cuda.synchronize()
+    return (time.perf_counter() - start) / count
+
+
+def seconds(*calls: Callable[[], object], rounds: int = 7) -> list[float]:
+    """Each call's median over batches. The calls take turns, since a shared machine's CPU and link change speed."""
+    counts = [max(2, round(BATCH_SECONDS / min(batch(call, 1), batch(call, 1)))) for call in calls]
+    times = [list(map(batch, calls, counts)) for _ in range(rounds)]
+    return list(map(statistics.median, zip(*times, strict=True)))
 
 
 def allocated() -> int:
@@ -88,10 +93,10 @@ def peak(call: Callable[[], object], before: int) -> float:
     return (torch.cuda.max_memory_allocated() - before) / MIB
 
 
-def bandwidth() -> float:
-    source = torch.empty(256 * MIB, dtype=torch.uint8, pin_memory=True)
+def upload(nbytes: int) -> Callable[[], object]:
+    source = torch.empty(nbytes, dtype=torch.uint8, pin_memory=True)
     target = torch.empty_like(source, device="cuda")
-    return source.nbytes / seconds(lambda: target.copy_(source, non_blocking=True), calls=3)
+    return lambda: target.copy_(source, non_blocking=True)
 
 
 def rival(subject: Subject, x: Tensor, percent: int) -> str:
@@ -109,7 +114,7 @@ def rival(subject: Subject, x: Tensor, percent: int) -> str:
     def call() -> Tensor:
         return subject.output(model, x)
 
-    return f" {seconds(call, calls=2) * 1e3:.1f} | {peak(call, before):,.0f} |"
+    return f" {seconds(call, rounds=3)[0] * 1e3:.1f} | {peak(call, before):,.0f} |"
 
 
 def row(subject: Subject, name: str, percent: int) -> bool:
@@ -127,13 +132,12 @@ def row(subject: Subject, name: str, percent: int) -> bool:
     def resident_call() -> Tensor:
         return subject.output(subject.resident, x)
 
-    link = (subject.nbytes - budget + 2 * subject.slot) / bandwidth()
-    resident, streamed, waited = seconds(resident_call), seconds(call), seconds(call, calls=1, batches=5)
+    resident, link, streamed = seconds(resident_call, upload(subject.nbytes - budget + 2 * subject.slot), call)
     same = all(torch.equal(call(), expected) for _ in range(3)) and streaming(model).fallbacks == 0
     cells = [
         f"{name} | {percent}% | {resident * 1e3:.1f} | {peak(resident_call, allocated() - subject.nbytes):,.0f}",
         f"{link * 1e3:.1f} | {streamed * 1e3:.1f} | {peak(call, before) + plan.sizes['device'] / MIB:,.0f}",
-        f"{streamed / max(resident, link):.2f} | {(plan.period or 0) * 1e3:.1f} | {waited * 1e3:.1f} | {setup:.1f}",
+        f"{streamed / max(resident, link):.2f} | {(plan.period or 0) * 1e3:.1f} | {setup:.1f}",
     ]
     streaming(model).close()
     print(f"| {' | '.join(cells)} |{rival(subject, x, percent)}{'' if same else ' WRONG OUTPUT'}", flush=True)
@@ -145,11 +149,11 @@ def main() -> None:
     torch.manual_seed(0)
     gc.freeze()  # or each collection would walk all that the imports have made
     versions = ", ".join(f"{m.__name__} {m.__version__}" for m in (torch, transformers, accelerate))
-    print(f"{torch.cuda.get_device_name()}, {versions}; uploads at {bandwidth() / 1e9:.1f} GB/s")
+    print(f"{torch.cuda.get_device_name()}, {versions}; uploads at {1 / seconds(upload(10**9), rounds=3)[0]:.1f} GB/s")
     results = []
     for make in (llama, vit):
         subject = make()
-        columns = ["Input", "Budget", "Resident", "MiB", "Link", "Streamed", "MiB", "Ratio", "Predicted", "Waited"]
+        columns = ["Input", "Budget", "Resident", "MiB", "Link", "Streamed", "MiB", "Ratio", "Predicted"]
         columns += ["Setup, s", *(["accelerate", "MiB"] if subject.layer else [])]
         print(f"\n{subject.title}, {subject.nbytes / MIB:,.0f} MiB\n\n| {' | '.join(columns)} |")
         print("|---|" + "--:|" * (len(columns) - 1))

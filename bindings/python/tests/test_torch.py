@@ -9,6 +9,7 @@ import json
 import random
 import threading
 import warnings
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -158,15 +159,13 @@ def test_any_order_of_blocks_gives_the_right_result() -> None:
 
 
 class Leaky(nn.Linear):
-    leak: list[Tensor] | None = None
-    write = False
+    meddle: Callable[[Tensor], object] | None = None
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.leak is not None:
-            self.leak.append(self.weight[1:])
-        if self.write:
-            self.weight[0] = 0
-        return super().forward(x)
+        result = super().forward(x)
+        if self.meddle is not None:
+            self.meddle(self.weight)
+        return result
 
 
 def leaky() -> tuple[nn.Module, nn.Module]:
@@ -177,17 +176,64 @@ def a_streamed_layer(model: nn.Sequential) -> int:
     return next(i for i, layer in enumerate(model) if "streamed" in repr(layer.weight))
 
 
-def test_a_view_that_outlives_its_block_keeps_its_values() -> None:
+# The ways to keep a weight's memory, each with how to read the weight from what was kept.
+HOLDERS = {
+    "the tensor": (lambda weight: weight, lambda kept: kept),
+    "a view": (lambda weight: weight.T, lambda kept: kept.T),
+    "its data": (lambda weight: weight.data, lambda kept: kept),
+    "a capsule": (torch.utils.dlpack.to_dlpack, torch.utils.dlpack.from_dlpack),
+    "its storage": (Tensor.untyped_storage, lambda kept: rows(0).set_(kept).view(WIDTH, WIDTH)),
+}
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_what_outlives_its_block_keeps_its_values(holder: str) -> None:
+    (model, resident), x, (keep, read), kept = leaky(), rows(), HOLDERS[holder], []
+    at = a_streamed_layer(model)
+    for _ in range(2):  # the first time, the weight has never been lent
+        model[at].meddle = lambda weight: kept.append(keep(weight))
+        with pytest.warns(RuntimeWarning, match=f"still points at {at}.weight"):
+            for _ in range(3):
+                assert torch.equal(model(x), resident(x))
+        assert [torch.equal(read(each), resident[at].weight) for each in kept] == [True] * 3
+        kept.clear()
+        model[at].meddle = None
+        for _ in range(3):
+            assert torch.equal(model(x), resident(x))  # with no warning
+
+
+def test_a_weak_reference_does_not_outlive_its_block() -> None:
+    (model, _), references = leaky(), []
+    model[a_streamed_layer(model)].meddle = lambda weight: references.append(weakref.ref(weight))
+    model(rows())
+    assert [reference() for reference in references] == [None]
+
+
+def test_a_weights_tensor_is_made_once_for_each_address() -> None:
+    (model, _), lendings = leaky(), []
+
+    def count(weight: Tensor) -> None:
+        weight.lendings = getattr(weight, "lendings", 0) + 1
+        lendings.append(weight.lendings)
+
+    model[a_streamed_layer(model)].meddle = count
+    for _ in range(8):
+        model(rows())
+    assert lendings.count(1) <= 2 and len(lendings) == 8
+
+
+@pytest.mark.parametrize(
+    "write", [Tensor.zero_, Tensor.t_, lambda w: setattr(w, "data", w.data.T), lambda w: setattr(w, "data", w * 2)]
+)
+def test_a_blocks_write_is_refused_and_leaves_no_trace(write: Callable[[Tensor], object]) -> None:
     (model, resident), x = leaky(), rows()
     at = a_streamed_layer(model)
-    model[at].leak = views = []
-    with pytest.warns(RuntimeWarning, match=f"still points at {at}.weight"):
-        for _ in range(3):
-            assert torch.equal(model(x), resident(x))
-    assert all(torch.equal(view, resident[at].weight[1:]) for view in views)
-    views.clear()
-    model[at].leak = None
-    assert torch.equal(model(x), resident(x))  # with no warning
+    model[at].meddle = write
+    with pytest.raises(wsplan.Error, match="cannot be written"):
+        model(x)
+    model[at].meddle = None
+    for _ in range(3):
+        assert torch.equal(model(x), resident(x))
 
 
 class Decaying(nn.Linear):
@@ -215,10 +261,6 @@ def test_a_streamed_weight_can_be_read_but_not_written() -> None:
     for write in (weight.zero_, lambda: weight.data[0].zero_(), lambda: torch.add(x[0], 1, out=weight[0])):
         with pytest.raises(wsplan.Error, match="cannot be written"):
             write()
-    model[at].write = True
-    with pytest.raises(wsplan.Error, match="cannot be written"):
-        model(x)
-    model[at].write = False
     assert torch.equal(model.to(DEVICE)(x), resident(x))
     assert model[at].weight is weight
 

@@ -119,6 +119,7 @@ _FUNCTIONS = {
     "wsp_python_stepper": (_handle, _new_handle),
     "wsp_python_add_stop": (_handle, c_char_p, POINTER(c_char_p), c_size_t),
     "wsp_python_head": (_handle, c_int32),
+    "wsp_python_turn": (_handle,),
     "wsp_python_reach": (_handle, c_int32, POINTER(c_uint64), c_size_t),
 }
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 from torch.nn import Module
 
-from ._weights import Weight, Weights, on_trial
+from ._loan import on_trial
+from ._weights import Weight, Weights
 from ._wrap import wrapped
 
 

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 import torch
 
 from ._blocks import Block, rehearse
-from ._weights import Weights, on_trial
+from ._loan import on_trial
+from ._weights import Weights
 
 _RUNS = 2
 _PROBE_BYTES = 32 << 20

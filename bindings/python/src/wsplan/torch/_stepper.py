@@ -11,13 +11,11 @@ from .._arena import Arena
 from .._native import check, encode, library
 from ._blocks import Block
 
-FRAME_END = -1
-
 
 class Stepper:
     """Stops in one block after another. The model's work stays on the caller's stream, and events tie the two.
 
-    A stop is a block's position in the list, or FRAME_END.
+    A stop is a block's position in the list.
     """
 
     def __init__(self, arena: Arena, stops: list[Block]) -> None:
@@ -27,31 +25,40 @@ class Stepper:
         for stop in stops:
             names = (ctypes.c_char_p * len(stop.uses))(*(encode(weight.name) for weight in stop.uses))
             check(library().wsp_python_add_stop(self._handle.number, encode(stop.name), names, len(names)))
-        self._found = (ctypes.c_uint64 * (1 + max((len(stop.uses) for stop in stops), default=0)))()
+        self._ends = [1 + len(stop.uses) for stop in stops]
+        self._found = (ctypes.c_uint64 * max(self._ends, default=1))()  # the plan's stream, then the addresses
         if self.place.gpu is not None:
             self._ready, self._done = torch.cuda.Event(), torch.cuda.Event()  # type: ignore[no-untyped-call]
+        self._current: torch.cuda.Stream | None = None
         self._ties: tuple[torch.cuda.Stream, torch.cuda.Stream] | None = None  # the caller's stream, and the plan's
 
     def head(self, stop: int) -> None:
         """Has another thread launch all that comes before a stop."""
         check(library().wsp_python_head(self._handle.number, stop))
 
+    def turn(self) -> None:
+        """Is `head` for the first stop of the next frame."""
+        check(library().wsp_python_turn(self._handle.number))
+
     def reach(self, stop: int) -> None:
         """Is `head`, but waits for that thread. It does nothing if it is there."""
         check(library().wsp_python_reach(self._handle.number, stop, self._found, len(self._found)))
 
     def enter(self, stop: int) -> list[int]:
-        """Makes the current stream wait for all that a stop waits for.
-
-        The list starts with the addresses of the stop's weights. Any entries after those are stale.
-        """
+        """Makes the current stream wait for all that a stop waits for, and returns the addresses of its weights."""
         self.reach(stop)
         gpu = self.place.gpu
         if gpu is not None:
-            self._ties = current, planned = torch.cuda.current_stream(gpu), _streams.torch_stream(gpu, self._found[0])
+            self._ties = current, planned = self._current_stream(gpu), _streams.torch_stream(gpu, self._found[0])
             self._ready.record(planned)
             self._ready.wait(current)
-        return self._found[1:]
+        return self._found[1 : self._ends[stop]]
+
+    def _current_stream(self, gpu: int) -> torch.cuda.Stream:
+        """PyTorch's own makes a new object each time, which costs as much as the events do."""
+        if self._current is None or self._current.cuda_stream != torch._C._cuda_getCurrentRawStream(gpu):
+            self._current = torch.cuda.current_stream(gpu)
+        return self._current
 
     def leave(self) -> None:
         """Counts what has been queued since `enter` as the stage's work."""

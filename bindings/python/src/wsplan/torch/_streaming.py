@@ -20,8 +20,9 @@ from .._plan import Plan
 from . import _pipeline
 from ._absent import Absent
 from ._blocks import Block
-from ._stepper import FRAME_END, Stepper
-from ._weights import Loan, Weight, Weights, uploaded
+from ._loan import Lent, Loan, uploaded
+from ._stepper import Stepper
+from ._weights import Weight, Weights
 from ._wrap import Forward
 
 
@@ -52,6 +53,7 @@ class Streaming:
         for position, stop in enumerate(self._stops):
             self._positions.setdefault(stop.module, []).append(position)
         self._stepper = Stepper(self._arena, self._stops)
+        self._loans: dict[tuple[int, ...], Loan] = {}  # by stop and addresses
         self._loan, self._next = Loan(), 0
         self._frame_used = self._in_block = self._in_call = self._may_skip = False
         self._rewind()
@@ -78,6 +80,8 @@ class Streaming:
             if self._in_call or self._in_block:
                 raise Error("a model cannot be closed from within its own call")
             self._loan.end()
+            self._loans.clear()
+            self._loan = Loan()
             self._stepper.close()
             with torch.inference_mode(False):
                 for weight in self._weights.all:
@@ -142,20 +146,28 @@ class Streaming:
                 return
             try:
                 self._in_block = self._frame_used = True
-                self._next, self._loan = position + 1, Loan()
-                for weight, address in zip(self._stops[position].uses, self._stepper.enter(position), strict=False):
-                    self._loan.lend(weight, address, self._stepper.place)
+                self._next = position + 1
+                self._loan = loan = self._loan_for(position, self._stepper.enter(position))
+                loan.begin()
                 yield
             finally:
                 self._in_block = False
-                written = self._loan.end()
+                self._loan.end()
             if self._next == len(self._stops):
                 self._may_skip = False  # or a model that runs backwards would take a frame for each block
-                self._rewind()
+                self._rewind(wait=not self._in_call)
             elif self._release():
                 self._stepper.head(self._next)
-            if written:
-                raise _read_only(written[0])
+            if not loan.reusable and loan.written():
+                raise _read_only(loan.written()[0])
+
+    def _loan_for(self, position: int, addresses: list[int]) -> Loan:
+        key = (position, *addresses)
+        loan = self._loans.get(key)
+        if loan is None or not loan.reusable:
+            uses = zip(self._stops[position].uses, addresses, strict=True)
+            loan = self._loans[key] = Loan(Lent(weight, at, self._stepper.place) for weight, at in uses)
+        return loan
 
     def _claim(self, module: Module) -> int | None:
         """Returns the stop that can serve a call of a module, if one can."""
@@ -168,19 +180,20 @@ class Streaming:
     def _release(self) -> bool:
         """Ends the use of the current stage's weights, unless something still points at them."""
         self._loan.end()
-        if self._loan.held():
+        if not self._loan.reusable and self._loan.held():
             return False
         self._stepper.leave()
         return True
 
-    def _rewind(self) -> None:
+    def _rewind(self, *, wait: bool = True) -> None:
         """Begins the next frame, so that its first uploads are under way before the model is called."""
         if not self._stops or not self._release():
             return
         if self._frame_used:
-            self._stepper.reach(FRAME_END)
+            self._stepper.turn()
             self._next, self._frame_used = 0, False
-        self._stepper.reach(0)
+        if wait:
+            self._stepper.reach(0)
 
     @contextlib.contextmanager
     def _fallback(self, module: Module) -> Iterator[None]:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
-import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -35,7 +33,6 @@ class Weight:
         """It is an ordinary tensor on the device, outside the arena."""
         self.sites: list[tuple[dict[str, Tensor | None], str]] = []
         self._is_parameter, self._requires_grad = isinstance(tensor, Parameter), tensor.requires_grad
-        self._described = _describe(self.layout, self.device)
 
     def dress(self, tensor: Tensor) -> Tensor:
         """requires_grad is carried over even for inference, since matmul looks at it to choose a kernel."""
@@ -50,9 +47,9 @@ class Weight:
         if torch.is_inference_mode_enabled():
             with torch.inference_mode(False):  # or the tensor would not count its writes
                 return self.at(address, keep)
-        self._described.data = address
-        tensor = from_dlpack(_dlpack.export(self._described, keep))
-        return self.dress(tensor if tensor.dtype == self.layout.dtype else self.over(tensor))
+        where = (_dlpack.CUDA, self.device.index) if self.device.type == "cuda" else (_dlpack.CPU, 0)
+        row = _dlpack.describe(address, where, "u8", [self.nbytes], [1])
+        return self.dress(self.over(from_dlpack(_dlpack.export(row, keep))).detach())
 
     def copy(self, values: Tensor, device: torch.device) -> Tensor:
         with torch.inference_mode(False):
@@ -130,86 +127,8 @@ class Weights:
         self._originals.clear()
 
 
-def _describe(layout: Tensor, device: torch.device) -> _dlpack.Tensor:
-    """The usual dtypes need no view afterwards, which counts where there are a hundred blocks to a call."""
-    where = (_dlpack.CUDA, device.index) if device.type == "cuda" else (_dlpack.CPU, 0)
-    dtype = {torch.float16: "f16", torch.bfloat16: "bf16", torch.float32: "f32", torch.uint8: "u8"}.get(layout.dtype)
-    if dtype is None:
-        return _dlpack.describe(0, where, "u8", [layout.nbytes], [1])
-    return _dlpack.describe(0, where, dtype, layout.shape, layout.stride())
-
-
 def _check_plain(name: str, tensor: Tensor) -> None:
     if tensor.is_meta or torch.nn.parameter.is_lazy(tensor):
         raise Error(f"{name} has no values yet; load the model on the CPU first")
     if type(tensor) not in (Tensor, Parameter) or tensor.layout != torch.strided or tensor.is_quantized:
         raise Error(f"{name} is sparse, quantized or a subclass of Tensor, and only plain tensors can be streamed")
-
-
-class _Token:
-    """Lives for as long as any tensor over some lent memory."""
-
-    def __init__(self, owner: object) -> None:
-        self.owner = owner
-
-
-class Loan:
-    """Memory that modules hold as their weights for one call. It knows whether anything still points there."""
-
-    def __init__(self) -> None:
-        self._lent: list[tuple[Weight, Tensor, tuple[int, int]]] = []  # each with its version and address
-        self._tokens: list[tuple[Weight, weakref.ref[_Token]]] = []
-
-    def lend(self, weight: Weight, address: int, owner: object) -> None:
-        token = _Token(owner)
-        self._tokens.append((weight, weakref.ref(token)))
-        tensor = weight.at(address, token)
-        self._lent.append((weight, tensor, (tensor._version, address)))
-        weight.swap(weight.at_rest, tensor)
-
-    def end(self) -> list[Weight]:
-        """Takes the weights from their modules, and returns those that have been written."""
-        written = [weight for weight, tensor, was in self._lent if (tensor._version, tensor.data_ptr()) != was]
-        for weight, tensor, _ in self._lent:
-            weight.swap(tensor, weight.at_rest)
-        self._lent.clear()
-        return written
-
-    def held(self) -> list[Weight]:
-        """The weights of which a tensor or a view is still alive."""
-        return [weight for weight, token in self._tokens if token() is not None]
-
-
-@contextlib.contextmanager
-def uploaded(
-    weights: Iterable[Weight], misused: Callable[[Weight, Tensor, bool], None], *, compare: bool = False
-) -> Iterator[None]:
-    """Lends copies in PyTorch's memory. It reports each that outlives the context or, with True, is written in it.
-
-    PyTorch does not count a write through `.data`. With `compare`, the bytes show it.
-    """
-    loan = Loan()
-    copies = {
-        weight: weight.copy(weight.home, weight.device)
-        for weight in weights
-        if isinstance(weight.at_rest, Absent) and any(table.get(key) is weight.at_rest for table, key in weight.sites)
-    }
-    try:
-        for weight, copy in copies.items():
-            loan.lend(weight, copy.data_ptr(), copy)
-        yield
-    finally:
-        written = loan.end()
-    if compare:
-        written += [weight for weight, copy in copies.items() if not torch.equal(_bytes(copy), _bytes(weight.home))]
-    for weight in dict.fromkeys(written + loan.held()):
-        misused(weight, copies[weight], weight in written)
-
-
-def _bytes(tensor: Tensor) -> Tensor:
-    return tensor.detach().cpu().contiguous().view(-1).view(torch.uint8)
-
-
-def on_trial(weights: Iterable[Weight], *, compare: bool = False) -> contextlib.AbstractContextManager[None]:
-    """Is `uploaded` for a run on the example. A weight that is misused there cannot be streamed, and is kept."""
-    return uploaded(weights, lambda weight, copy, written: weight.keep(copy), compare=compare)

@@ -1,0 +1,126 @@
+"""Lending memory to modules as their weights, and knowing when nothing points there any more."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+
+import torch
+from torch import Tensor
+
+from ._absent import Absent
+from ._weights import Weight
+
+
+class _Token:
+    """Lives for as long as any tensor over some lent memory."""
+
+    def __init__(self, owner: object) -> None:
+        self.owner = owner
+
+
+class Lent:
+    """A weight as a tensor over memory that `owner` keeps allocated.
+
+    Making the tensor takes longer than launching a small block, so it can be lent again while it is as it was made.
+    """
+
+    def __init__(self, weight: Weight, address: int, owner: object) -> None:
+        token = _Token(owner)
+        self.weight, self._token = weight, weakref.ref(token)
+        self._tensor = weight.at(address, token)
+        self._storage = self._tensor.untyped_storage()
+        self._made = self._contents(), self._holders()
+        self.reusable, self.written = True, False
+
+    def lend(self) -> None:
+        self.weight.swap(self.weight.at_rest, self._tensor)
+
+    def take_back(self) -> None:
+        """Gives the tensor up if it has been written, or if something else holds it or its memory."""
+        if self.reusable:
+            self.weight.swap(self._tensor, self.weight.at_rest)
+            if (self._contents(), self._holders()) != self._made:
+                self.reusable, self.written = False, self._contents() != self._made[0]
+                del self._tensor, self._storage
+
+    def is_held(self) -> bool:
+        """Reports whether a tensor or a view outlives the loan."""
+        return not self.reusable and self._token() is not None
+
+    def _contents(self) -> tuple[int, int, tuple[int, ...]]:
+        return self._tensor._version, self._tensor.data_ptr(), self._tensor.stride()
+
+    def _holders(self) -> tuple[int, ...]:
+        """Python and C++ each count their own references, to the tensor and to the storage that its views share."""
+        return (
+            sys.getrefcount(self._tensor),
+            weakref.getweakrefcount(self._tensor),
+            self._tensor._use_count(),  # type: ignore[attr-defined]
+            sys.getrefcount(self._storage),
+            torch._C._storage_Use_Count(self._storage._cdata),
+        )
+
+
+class Loan:
+    """The weights that modules hold for one call."""
+
+    def __init__(self, weights: Iterable[Lent] = ()) -> None:
+        self._weights, self._open = list(weights), False
+        self.reusable = True
+
+    def begin(self) -> None:
+        self._open = True
+        for lent in self._weights:
+            lent.lend()
+
+    def end(self) -> None:
+        if self._open:
+            self.reusable, intact = False, True  # in case of an interrupt
+            for lent in self._weights:
+                lent.take_back()
+                intact &= lent.reusable
+            self.reusable, self._open = intact, False
+
+    def written(self) -> list[Weight]:
+        return [lent.weight for lent in self._weights if lent.written]
+
+    def held(self) -> list[Weight]:
+        return [lent.weight for lent in self._weights if lent.is_held()]
+
+
+@contextlib.contextmanager
+def uploaded(
+    weights: Iterable[Weight], misused: Callable[[Weight, Tensor, bool], None], *, compare: bool = False
+) -> Iterator[None]:
+    """Lends copies in PyTorch's memory. It reports each that outlives the context or, with True, is written in it.
+
+    PyTorch does not count a write through `.data`. With `compare`, the bytes show it.
+    """
+    copies = {
+        weight: weight.copy(weight.home, weight.device)
+        for weight in weights
+        if isinstance(weight.at_rest, Absent) and any(table.get(key) is weight.at_rest for table, key in weight.sites)
+    }
+    loan = Loan(Lent(weight, copy.data_ptr(), copy) for weight, copy in copies.items())
+    try:
+        loan.begin()
+        yield
+    finally:
+        loan.end()
+    written = loan.written()
+    if compare:
+        written += [weight for weight, copy in copies.items() if not torch.equal(_bytes(copy), _bytes(weight.home))]
+    for weight in dict.fromkeys(written + loan.held()):
+        misused(weight, copies[weight], weight in written)
+
+
+def _bytes(tensor: Tensor) -> Tensor:
+    return tensor.detach().cpu().contiguous().view(-1).view(torch.uint8)
+
+
+def on_trial(weights: Iterable[Weight], *, compare: bool = False) -> contextlib.AbstractContextManager[None]:
+    """Is `uploaded` for a run on the example. A weight that is misused there cannot be streamed, and is kept."""
+    return uploaded(weights, lambda weight, copy, written: weight.keep(copy), compare=compare)
