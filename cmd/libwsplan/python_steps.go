@@ -3,12 +3,14 @@
 package main
 
 // #include "bridge.h"
+// #include <sched.h>
 import "C"
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/wsplan/wsplan/arena"
@@ -26,6 +28,7 @@ type stepper struct {
 	wanted   int  // the stop that the goroutine is in or on its way to; set only while it waits
 	turning  bool // the wanted stop is that of the next frame
 	moving   bool
+	patience time.Duration
 	resume   chan struct{}
 	arrivals chan arrival
 	at       arrival // the latest
@@ -69,18 +72,26 @@ func (s *stepper) stage(_ context.Context, at executor.Stage) error {
 	}
 	here.stream = stream
 	s.arrivals <- here
-	receive(s.resume)
+	receive(s.resume, s.patience)
 	return nil
 }
 
-// receive polls before it sleeps, since waking a thread takes longer than a small block does.
-func receive[T any](c chan T) T {
-	const patience = 250 * time.Microsecond
+// pollingTime is how long a stepper's two threads poll before they sleep. Waking a thread costs the caller more
+// than a small block does, so it spans the gap between two stops. On one CPU, polling only holds up the other thread.
+func pollingTime() time.Duration {
+	if runtime.GOMAXPROCS(0) == 1 {
+		return 0
+	}
+	return 3 * time.Millisecond
+}
+
+func receive[T any](c chan T, patience time.Duration) T {
 	for start := time.Now(); time.Since(start) < patience; {
 		select {
 		case value := <-c:
 			return value
 		default:
+			C.sched_yield() // the other thread may be waiting for this very CPU
 		}
 	}
 	return <-c
@@ -149,7 +160,7 @@ func (s *stepper) await() error {
 	if !s.moving {
 		return nil
 	}
-	s.at, s.moving = receive(s.arrivals), false
+	s.at, s.moving = receive(s.arrivals, s.patience), false
 	if s.at.addresses != nil || s.wanted == frameEnd {
 		return s.at.err
 	}
@@ -175,7 +186,7 @@ func wsp_python_stepper(handle C.wsp_handle, out *C.wsp_handle) C.wsp_status {
 		if len(a.arena.Plan().Workers) > 0 {
 			return 0, invalid("a plan with workers cannot be run step by step")
 		}
-		s := &stepper{wanted: frameEnd, resume: make(chan struct{}, 1), arrivals: make(chan arrival, 1)}
+		s := &stepper{wanted: frameEnd, patience: pollingTime(), resume: make(chan struct{}, 1), arrivals: make(chan arrival, 1)}
 		s.arena = a
 		functions := map[string]executor.Func{}
 		for _, stage := range a.arena.Plan().Stages {
