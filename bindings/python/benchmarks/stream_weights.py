@@ -5,11 +5,11 @@ It exits with 1 if a streamed model's output is not the resident model's, bit fo
 
 import copy
 import gc
-import statistics
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import median
 
 import accelerate
 import torch
@@ -74,11 +74,11 @@ def batch(call: Callable[[], object], count: int) -> float:
     return (time.perf_counter() - start) / count
 
 
-def seconds(*calls: Callable[[], object], rounds: int = 7) -> list[float]:
-    """Each call's median over batches. The calls take turns, since a shared machine's CPU and link change speed."""
+def seconds(*calls: Callable[[], object], rounds: int = 7) -> list[tuple[float, ...]]:
+    """Each call's time in some batches. The calls take turns, since a shared machine's CPU and link change speed."""
     counts = [max(2, round(BATCH_SECONDS / min(batch(call, 1), batch(call, 1)))) for call in calls]
     times = [list(map(batch, calls, counts)) for _ in range(rounds)]
-    return list(map(statistics.median, zip(*times, strict=True)))
+    return list(zip(*times, strict=True))
 
 
 def allocated() -> int:
@@ -114,7 +114,7 @@ def rival(subject: Subject, x: Tensor, percent: int) -> str:
     def call() -> Tensor:
         return subject.output(model, x)
 
-    return f" {seconds(call, rounds=3)[0] * 1e3:.1f} | {peak(call, before):,.0f} |"
+    return f" {median(*seconds(call, rounds=3)) * 1e3:.1f} | {peak(call, before):,.0f} |"
 
 
 def row(subject: Subject, name: str, percent: int) -> bool:
@@ -132,12 +132,15 @@ def row(subject: Subject, name: str, percent: int) -> bool:
     def resident_call() -> Tensor:
         return subject.output(subject.resident, x)
 
-    resident, link, streamed = seconds(resident_call, upload(subject.nbytes - budget + 2 * subject.slot), call)
+    times = seconds(resident_call, upload(subject.nbytes - budget + 2 * subject.slot), call)
+    resident, link, streamed = map(median, times)
+    ratios = [ours / max(limits) for *limits, ours in zip(*times, strict=True)]
     same = all(torch.equal(call(), expected) for _ in range(3)) and streaming(model).fallbacks == 0
     cells = [
         f"{name} | {percent}% | {resident * 1e3:.1f} | {peak(resident_call, allocated() - subject.nbytes):,.0f}",
         f"{link * 1e3:.1f} | {streamed * 1e3:.1f} | {peak(call, before) + plan.sizes['device'] / MIB:,.0f}",
-        f"{streamed / max(resident, link):.2f} | {(plan.period or 0) * 1e3:.1f} | {setup:.1f}",
+        f"{streamed / max(resident, link):.2f} | {min(ratios):.2f} to {max(ratios):.2f}",
+        f"{(plan.period or 0) * 1e3:.1f} | {setup:.1f}",
     ]
     streaming(model).close()
     print(f"| {' | '.join(cells)} |{rival(subject, x, percent)}{'' if same else ' WRONG OUTPUT'}", flush=True)
@@ -149,11 +152,11 @@ def main() -> None:
     torch.manual_seed(0)
     gc.freeze()  # or each collection would walk all that the imports have made
     versions = ", ".join(f"{m.__name__} {m.__version__}" for m in (torch, transformers, accelerate))
-    print(f"{torch.cuda.get_device_name()}, {versions}; uploads at {1 / seconds(upload(10**9), rounds=3)[0]:.1f} GB/s")
+    print(f"{torch.cuda.get_device_name()}, {versions}; uploads at {1 / median(*seconds(upload(10**9))):.1f} GB/s")
     results = []
     for make in (llama, vit):
         subject = make()
-        columns = ["Input", "Budget", "Resident", "MiB", "Link", "Streamed", "MiB", "Ratio", "Predicted"]
+        columns = ["Input", "Budget", "Resident", "MiB", "Link", "Streamed", "MiB", "Ratio", "Range", "Predicted"]
         columns += ["Setup, s", *(["accelerate", "MiB"] if subject.layer else [])]
         print(f"\n{subject.title}, {subject.nbytes / MIB:,.0f} MiB\n\n| {' | '.join(columns)} |")
         print("|---|" + "--:|" * (len(columns) - 1))

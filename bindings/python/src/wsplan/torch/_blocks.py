@@ -11,7 +11,7 @@ from torch.nn import Module
 
 from ._loan import on_trial
 from ._weights import Weight, Weights
-from ._wrap import wrapped
+from ._wrap import Run, wrapped
 
 
 @dataclass(eq=False)
@@ -36,7 +36,7 @@ class _Call:
         return [weight for call in self.calls for weight in call.own + call.nested() if not weight.kept]
 
 
-def find(model: Module, weights: Weights, run: Callable[[], object]) -> list[Block]:
+def find(model: Module, weights: Weights, run: Run) -> list[Block]:
     """Runs the model twice: to see who uses each weight, and to see that each block can make do with a loan."""
     names = {module: name or "model" for name, module in model.named_modules()}
     counts: collections.Counter[str] = collections.Counter()
@@ -49,42 +49,38 @@ def find(model: Module, weights: Weights, run: Callable[[], object]) -> list[Blo
     return [block for block in blocks if block.weights]
 
 
-def rehearse(
-    blocks: list[Block], run: Callable[[], object], around: Callable[[Block], contextlib.AbstractContextManager[None]]
-) -> None:
+def rehearse(blocks: list[Block], run: Run, around: Callable[[Block], contextlib.AbstractContextManager[None]]) -> None:
     """Runs the model with each block in a context, which is to lend its weights."""
     to_come: dict[Module, collections.deque[Block]] = collections.defaultdict(collections.deque)
     for block in blocks:
         to_come[block.module].append(block)
     within = False
 
-    @contextlib.contextmanager
-    def call(module: Module) -> Iterator[None]:
+    def call(module: Module, forward: Run) -> object:
         nonlocal within
         if within or not to_come[module]:
             with on_trial(next(block for block in blocks if block.module is module).weights):
-                yield
-            return
+                return forward()
         within = True
         with around(to_come[module].popleft()):
-            yield
+            result = forward()
         within = False
+        return result
 
     with wrapped(list(to_come), call):
         run()
 
 
-def _trace(model: Module, weights: Weights, run: Callable[[], object]) -> _Call:
+def _trace(model: Module, weights: Weights, run: Run) -> _Call:
     outside = _Call(model, [])  # the model's own hooks run here
     stack = [outside]
 
-    @contextlib.contextmanager
-    def call(module: Module) -> Iterator[None]:
+    def call(module: Module, forward: Run) -> object:
         stack.append(_Call(module, list(weights.owned[module])))
         stack[-2].calls.append(stack[-1])
         try:
             with on_trial(weights.owned[module], compare=True):
-                yield
+                return forward()
         finally:
             stack.pop()
 

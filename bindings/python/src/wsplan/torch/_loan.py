@@ -76,13 +76,15 @@ class Loan:
         for lent in self._weights:
             lent.lend()
 
-    def end(self) -> None:
+    def end(self) -> bool:
+        """Takes the weights back, if that is yet to do, and reports whether their memory is free."""
         if self._open:
             self.reusable, intact = False, True  # in case of an interrupt
             for lent in self._weights:
                 lent.take_back()
                 intact &= lent.reusable
             self.reusable, self._open = intact, False
+        return self.reusable or not self.held()
 
     def written(self) -> list[Weight]:
         return [lent.weight for lent in self._weights if lent.written]

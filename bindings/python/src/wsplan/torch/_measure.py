@@ -6,7 +6,7 @@ import contextlib
 import math
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
@@ -14,6 +14,7 @@ import torch
 from ._blocks import Block, rehearse
 from ._loan import on_trial
 from ._weights import Weights
+from ._wrap import Run
 
 _RUNS = 2
 _PROBE_BYTES = 32 << 20
@@ -43,7 +44,7 @@ class _Mark:
         return float(start._event.elapsed_time(self._event)) / 1e3
 
 
-def measure(blocks: list[Block], weights: Weights, run: Callable[[], object]) -> Times:
+def measure(blocks: list[Block], weights: Weights, run: Run) -> Times:
     device, on_gpu = weights.device, weights.device.type == "cuda"
     size = _PROBE_BYTES if on_gpu else _PROBE_BYTES >> 8
     source = torch.zeros(size, dtype=torch.uint8, pin_memory=on_gpu)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import itertools
 import json
 import re
@@ -15,7 +16,11 @@ from ._weights import Weight, Weights
 
 _KEPT = "(kept)"
 _TORCH_GRANULE = 512  # PyTorch's allocator rounds every size up to this
-_BLOCK_LAUNCH_US = 70  # about what lending a block its weights costs the calling thread
+_BLOCK_LAUNCH_US = 70  # about what a streamed block costs the calling thread
+# What an upload adds to the period beyond the plan's model: 4 us on the link, and a part of the above, since
+# the calling thread is the limit only at times.
+_UPLOAD_PENALTY = 20e-6
+_SMALL_SHARES = (0, 0.1, 0.5)  # of all bytes: the smallest weights that make up so much are not offered
 
 
 def limit(budget: int | str, model_bytes: int) -> str:
@@ -29,27 +34,29 @@ def limit(budget: int | str, model_bytes: int) -> str:
 def make_plan(name: str, blocks: list[Block], weights: Weights, times: Times, budget: str) -> tuple[Plan, str]:
     """Returns a plan, and the pipeline that it is made from.
 
-    Each streamed block takes time from the thread that launches the model, which with small inputs has none to spare.
-    So only the large weights are streamed, if that is as fast in the plan.
+    An upload costs more than its bytes, so it also tries plans in which the smaller weights stay on the device.
     """
-
-    def offering(least: int) -> tuple[Plan, str]:
-        text = _write(name, blocks, weights, times, budget, least)
-        return Plan.from_pipeline(f"{name}.yaml", text=text), text
-
-    free = offering(0)
     sizes = sorted(weight.nbytes for weight in placed(blocks))
-    half = sum(sizes) / 2
-    large = next((size for size, up_to in zip(sizes, itertools.accumulate(sizes), strict=True) if up_to > half), 0)
-    if not free[0].sizes["pinned"] or large == sizes[0]:
-        return free
-    try:
-        narrow = offering(large)
-    except Error as error:
-        if error.status != Status.BUDGET:
-            raise
-        return free
-    return narrow if (narrow[0].period or 0) <= 1.01 * (free[0].period or 0) else free
+    up_to = list(itertools.accumulate(sizes))
+    thresholds = [sizes[bisect.bisect(up_to, share * up_to[-1])] for share in _SMALL_SHARES] if sizes else [0]
+    found: list[tuple[Plan, str]] = []
+    for least in dict.fromkeys(thresholds):
+        text = _write(name, blocks, weights, times, budget, least)
+        try:
+            plan = Plan.from_pipeline(f"{name}.yaml", text=text)
+        except Error as error:
+            if error.status != Status.BUDGET or not found:
+                raise
+            break
+        found.append((plan, text))
+        if not plan.sizes["pinned"]:
+            break
+    return min(found, key=lambda each: _cost(each[0]))
+
+
+def _cost(plan: Plan) -> float:
+    uploads = sum("copy" in stage for stage in json.loads(plan.text)["stages"])
+    return (plan.period or 0) + uploads * _UPLOAD_PENALTY
 
 
 def _write(name: str, blocks: list[Block], weights: Weights, times: Times, budget: str, least_offered: int) -> str:

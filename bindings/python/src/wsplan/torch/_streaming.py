@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import bisect
-import contextlib
 import os
 import threading
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 
 import torch
@@ -23,7 +21,7 @@ from ._blocks import Block
 from ._loan import Lent, Loan, uploaded
 from ._stepper import Stepper
 from ._weights import Weight, Weights
-from ._wrap import Forward
+from ._wrap import Forward, Run
 
 
 class Streaming:
@@ -117,39 +115,40 @@ class Streaming:
             torch.cuda.synchronize(self._arena.gpu)
         return streamed
 
-    @contextlib.contextmanager
-    def _call(self, model: Module) -> Iterator[None]:
+    def _call(self, model: Module, forward: Run) -> object:
         if self._arena.gpu is not None and torch.cuda.is_current_stream_capturing():
             raise Error("a model with streamed weights cannot be captured as a CUDA graph")
         with self._lock, torch.no_grad():
             if self._in_call:
-                yield
-                return
+                return forward()
             cached = torch.is_autocast_cache_enabled()
             try:
                 torch.set_autocast_cache_enabled(False)  # it would keep a cast copy of every weight
                 self._in_call, self._in_block, self._may_skip = True, False, True
                 self._rewind()
-                yield
+                return forward()
             finally:
                 self._in_call = self._in_block = self._may_skip = False
                 torch.set_autocast_cache_enabled(cached)
                 self._rewind()
 
-    @contextlib.contextmanager
-    def _block(self, module: Module) -> Iterator[None]:
+    def _block(self, module: Module, forward: Run) -> object:
+        """Runs a block. Where Python is the limit, all that this does adds to the call, so its usual path is short."""
         with self._lock:
             position = self._claim(module)
             if position is None:
-                with self._fallback(module):
-                    yield
-                return
+                return self._fall_back(module, forward)
             try:
                 self._in_block = self._frame_used = True
                 self._next = position + 1
-                self._loan = loan = self._loan_for(position, self._stepper.enter(position))
+                key = (position, *self._stepper.enter(position))
+                loan = self._loans.get(key)
+                if loan is None or not loan.reusable:
+                    uses = zip(self._stops[position].uses, key[1:], strict=True)
+                    loan = self._loans[key] = Loan(Lent(weight, at, self._stepper.place) for weight, at in uses)
+                self._loan = loan
                 loan.begin()
-                yield
+                result = forward()
             finally:
                 self._in_block = False
                 self._loan.end()
@@ -160,27 +159,19 @@ class Streaming:
                 self._stepper.head(self._next)
             if not loan.reusable and loan.written():
                 raise _read_only(loan.written()[0])
-
-    def _loan_for(self, position: int, addresses: list[int]) -> Loan:
-        key = (position, *addresses)
-        loan = self._loans.get(key)
-        if loan is None or not loan.reusable:
-            uses = zip(self._stops[position].uses, addresses, strict=True)
-            loan = self._loans[key] = Loan(Lent(weight, at, self._stepper.place) for weight, at in uses)
-        return loan
+            return result
 
     def _claim(self, module: Module) -> int | None:
         """Returns the stop that can serve a call of a module, if one can."""
         positions = self._positions[module]
-        later = positions[bisect.bisect_left(positions, self._next) :]
-        if self._in_block or not later or (later[0] != self._next and not self._may_skip) or not self._release():
+        at = bisect.bisect_left(positions, self._next)
+        if self._in_block or at == len(positions) or (positions[at] != self._next and not self._may_skip):
             return None
-        return later[0]
+        return positions[at] if self._release() else None
 
     def _release(self) -> bool:
         """Ends the use of the current stage's weights, unless something still points at them."""
-        self._loan.end()
-        if not self._loan.reusable and self._loan.held():
+        if not self._loan.end():
             return False
         self._stepper.leave()
         return True
@@ -195,8 +186,7 @@ class Streaming:
         if wait:
             self._stepper.reach(0)
 
-    @contextlib.contextmanager
-    def _fallback(self, module: Module) -> Iterator[None]:
+    def _fall_back(self, module: Module, forward: Run) -> object:
         def misused(weight: Weight, copy: Tensor, written: bool) -> None:
             if written:
                 raise _read_only(weight)
@@ -205,7 +195,7 @@ class Streaming:
             held = self._loan.held()
             self._warn(f"a tensor still points at {held[0].name}" if held else "blocks ran in another order")
         with uploaded(self._stops[self._positions[module][0]].uses, misused):
-            yield
+            return forward()
 
     def _on_absent_use(self, weight: Weight, to_write: bool) -> None:
         if to_write:

@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager
 from typing import NoReturn
 
 import torch
@@ -17,11 +16,12 @@ from torch.nn import Module
 
 from .._errors import Error
 
-Around = Callable[[Module], AbstractContextManager[None]]
+Run = Callable[[], object]
+Around = Callable[[Module, Run], object]
 
 
 class Forward:
-    """Runs a module's forward within a context. With a device, it first moves tensor arguments there."""
+    """Hands each call of a module's forward to `around`. With a device, it first moves tensor arguments there."""
 
     def __init__(
         self, module: Module, around: Around, owner: object = None, device: torch.device | None = None
@@ -34,12 +34,11 @@ class Forward:
     def __call__(self, /, *args: object, **kwargs: object) -> object:
         if self._device is not None:
             args, kwargs = _move(args, kwargs, self._device)
-        with self._around(self._module):
-            return self._inner(*args, **kwargs)
+        return self._around(self._module, functools.partial(self._inner, *args, **kwargs))
 
     def remove(self) -> None:
         if vars(self._module).get("forward") is not self:  # something else has wrapped it since
-            self._around, self._device, self.owner = lambda _: contextlib.nullcontext(), None, None
+            self._around, self._device, self.owner = lambda _, forward: forward(), None, None
         elif self._was_own:
             self._module.forward = self._inner
         else:
@@ -67,7 +66,7 @@ def owner_of(module: Module) -> object:
     return None
 
 
-def example_run(model: Module, inputs: object, device: torch.device) -> Callable[[], object]:
+def example_run(model: Module, inputs: object, device: torch.device) -> Run:
     if isinstance(inputs, Mapping):
         args, kwargs = _move((), inputs, device)
     else:
