@@ -10,32 +10,49 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"runtime"
+	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/wsplan/wsplan/arena"
 	"github.com/wsplan/wsplan/arena/executor"
 )
 
 // A stepper is an executor turned inside out, for a PyTorch model whose own forward decides when each
-// block runs. A goroutine launches the frame as far as one of the stops, and waits there until the caller
-// names a later one. The caller need not wait while it moves. It serves one thread at a time.
+// block runs. A goroutine launches a frame as far as one of the stops, and waits there until the caller
+// wants a later one. It serves one thread at a time.
 type stepper struct {
 	executorObject
 	stops    []stop
-	inFlight []executor.Frame
-
-	wanted   int  // the stop that the goroutine is in or on its way to; set only while it waits
-	turning  bool // the wanted stop is that of the next frame
-	moving   bool
+	mailbox  *mailbox
+	found    []C.uint64_t // the rest of the mailbox: the stream of the stop that was reached, then its addresses
 	patience time.Duration
-	resume   chan struct{}
-	arrivals chan arrival
-	at       arrival // the latest
+
+	running       bool
+	closing       atomic.Bool
+	wake, arrived chan struct{}
+	ended         chan error
+
+	// These are the goroutine's.
+	first    uint64 // the place of its frame's first stop
+	inFlight []executor.Frame
 }
 
-// frameEnd stands for a stop after all others. Between frames the stepper is there, with no goroutine.
-const frameEnd = -1
+// A mailbox is memory that the caller reads and writes with no call, since a call into Go costs it more than
+// a small block does. A place is a stop of a frame: frame * len(stops) + stop.
+type mailbox struct {
+	wanted  atomic.Uint64 // the caller's next place, which only grows
+	reached atomic.Uint64 // where this equals wanted, the goroutine is in that stop, and stays
+	asleep  atomic.Uint64 // if 1, the goroutine no longer polls wanted
+}
+
+const (
+	mailboxWords = int(unsafe.Sizeof(mailbox{}) / 8)
+	// nowhere is wanted in closing, and reached before the first stop and after closing.
+	nowhere = math.MaxUint64
+)
 
 // A stop is a stage, with the buffers whose addresses the caller needs there.
 type stop struct {
@@ -43,69 +60,38 @@ type stop struct {
 	buffers []*arena.Handle[byte]
 }
 
-// An arrival is at a stop or, with no addresses, at the end of the launch.
-type arrival struct {
-	stream    uintptr
-	addresses []C.uint64_t
-	err       error
-}
-
 func (*stepper) kind() string { return "a stepper" }
 
-func (s *stepper) close() error { return errors.Join(s.reach(frameEnd), s.executorObject.close()) }
-
-func (s *stepper) stage(_ context.Context, at executor.Stage) error {
-	if s.wanted == frameEnd || s.turning || at.Name != s.stops[s.wanted].stage {
-		return nil
+func (s *stepper) close() (err error) {
+	if s.running {
+		s.closing.Store(true)
+		notify(s.wake)
+		err = <-s.ended
 	}
-	var here arrival
-	for _, buffer := range s.stops[s.wanted].buffers {
-		block, err := buffer.For(at)
-		if err != nil {
+	s.mailbox.reached.Store(nowhere)
+	return errors.Join(err, s.executorObject.close())
+}
+
+func (s *stepper) wanted() uint64 {
+	if s.closing.Load() {
+		return nowhere
+	}
+	return s.mailbox.wanted.Load()
+}
+
+// run is the goroutine. It launches frames until one fails or the stepper is closed.
+func (s *stepper) run() error {
+	count := uint64(len(s.stops))
+	for wanted := s.wanted(); wanted != nowhere; {
+		s.first = wanted - wanted%count
+		if err := s.launch(); err != nil {
 			return err
 		}
-		here.addresses = append(here.addresses, C.uint64_t(block.Addr()))
-	}
-	stream, err := s.arena.streamFor(at)
-	if err != nil {
-		return err
-	}
-	here.stream = stream
-	s.arrivals <- here
-	receive(s.resume, s.patience)
-	return nil
-}
-
-// pollingTime is how long a stepper's two threads poll before they sleep. Waking a thread costs the caller more
-// than a small block does, so it spans the gap between two stops. On one CPU, polling only holds up the other thread.
-func pollingTime() time.Duration {
-	if runtime.GOMAXPROCS(0) == 1 {
-		return 0
-	}
-	return 3 * time.Millisecond
-}
-
-func receive[T any](c chan T, patience time.Duration) T {
-	for start := time.Now(); time.Since(start) < patience; {
-		select {
-		case value := <-c:
-			return value
-		default:
-			C.sched_yield() // the other thread may be waiting for this very CPU
+		if wanted = s.wanted(); wanted-s.first < count {
+			return invalid("the frame has no stage %q still to come", s.stops[wanted-s.first].stage)
 		}
 	}
-	return <-c
-}
-
-// run is the goroutine.
-func (s *stepper) run() {
-	err := s.launch()
-	for err == nil && s.turning {
-		s.turning = false
-		err = s.launch()
-	}
-	s.turning = false
-	s.arrivals <- arrival{err: err}
+	return nil
 }
 
 func (s *stepper) launch() error {
@@ -129,64 +115,102 @@ func (s *stepper) launch() error {
 	return err
 }
 
-// head sets off for a stop, past any others, and begins a frame if none is under way.
-func (s *stepper) head(to int) error {
-	if to < frameEnd || to >= len(s.stops) {
-		return invalid("there is no stop %d", to)
-	}
-	if to == s.wanted {
+func (s *stepper) stage(_ context.Context, at executor.Stage) error {
+	here := s.wanted()
+	if here-s.first >= uint64(len(s.stops)) || at.Name != s.stops[here-s.first].stage {
 		return nil
 	}
-	return s.setOff(to, false)
-}
-
-// setOff is head, even for the present stop. With nextFrame, any frame under way is first launched to its end.
-func (s *stepper) setOff(to int, nextFrame bool) error {
-	if err := s.await(); err != nil {
+	for i, buffer := range s.stops[here-s.first].buffers {
+		block, err := buffer.For(at)
+		if err != nil {
+			return err
+		}
+		s.found[1+i] = C.uint64_t(block.Addr())
+	}
+	stream, err := s.arena.streamFor(at)
+	if err != nil {
 		return err
 	}
-	underWay := s.wanted != frameEnd
-	s.wanted, s.turning, s.moving = to, nextFrame && underWay, true
-	if !underWay {
-		go s.run()
-	} else {
-		s.resume <- struct{}{}
+	s.found[0] = C.uint64_t(stream)
+	s.mailbox.reached.Store(here)
+	notify(s.arrived)
+
+	// A caller that misses asleep calls reach at its next stop, so that only makes an upload late.
+	if moved := func() bool { return s.wanted() != here }; !s.poll(moved) {
+		s.mailbox.asleep.Store(1)
+		for !moved() {
+			<-s.wake
+		}
+		s.mailbox.asleep.Store(0)
 	}
 	return nil
 }
 
-// await returns once the goroutine has arrived.
-func (s *stepper) await() error {
-	if !s.moving {
-		return nil
+// reach returns once the goroutine is at the wanted place, or has failed. After a failure it begins another frame.
+func (s *stepper) reach() error {
+	if !s.running {
+		s.running = true
+		go func() { s.ended <- s.run() }()
 	}
-	s.at, s.moving = receive(s.arrivals, s.patience), false
-	if s.at.addresses != nil || s.wanted == frameEnd {
-		return s.at.err
+	notify(s.wake)
+	there := func() bool { return s.mailbox.reached.Load() == s.wanted() }
+	for s.poll(there); !there(); {
+		select {
+		case <-s.arrived:
+		case err := <-s.ended:
+			s.running = false
+			return err
+		}
 	}
-	missed := s.stops[s.wanted].stage
-	s.wanted = frameEnd
-	return cmp.Or(s.at.err, invalid("the frame has no stage %q still to come", missed))
+	return nil
 }
 
-func (s *stepper) reach(to int) error {
-	if err := s.head(to); err != nil {
-		return err
+// poll reports whether something happens before the stepper's patience ends.
+func (s *stepper) poll(happened func() bool) bool {
+	for start := time.Now(); !happened(); C.sched_yield() { // the other thread may be waiting for this very CPU
+		if time.Since(start) >= s.patience {
+			return false
+		}
 	}
-	return s.await()
+	return true
 }
 
+// pollingTime spans the gap between two stops, since waking a thread costs the caller more than a small block does.
+// With one processor, polling would keep the other thread out of Go.
+func pollingTime() time.Duration {
+	if runtime.GOMAXPROCS(0) == 1 {
+		return 0
+	}
+	return 3 * time.Millisecond
+}
+
+func notify(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// wsp_python_stepper uses the given words as its mailbox, until it is closed.
+//
 //export wsp_python_stepper
-func wsp_python_stepper(handle C.wsp_handle, out *C.wsp_handle) C.wsp_status {
+func wsp_python_stepper(handle C.wsp_handle, shared *C.uint64_t, count C.size_t, out *C.wsp_handle) C.wsp_status {
 	return produce(out, func() (C.wsp_handle, error) {
 		a, err := find[*arenaObject](handle)
-		if err != nil {
+		words, wrongWords := array(shared, count, "the mailbox")
+		switch err := cmp.Or(err, wrongWords); {
+		case err != nil:
 			return 0, err
-		}
-		if len(a.arena.Plan().Workers) > 0 {
+		case len(words) <= mailboxWords:
+			return 0, invalid("the mailbox is too small")
+		case len(a.arena.Plan().Workers) > 0:
 			return 0, invalid("a plan with workers cannot be run step by step")
 		}
-		s := &stepper{wanted: frameEnd, patience: pollingTime(), resume: make(chan struct{}, 1), arrivals: make(chan arrival, 1)}
+		s := &stepper{
+			mailbox: (*mailbox)(unsafe.Pointer(shared)), found: words[mailboxWords:], patience: pollingTime(),
+			wake: make(chan struct{}, 1), arrived: make(chan struct{}, 1), ended: make(chan error, 1),
+		}
+		s.mailbox.reached.Store(nowhere)
 		s.arena = a
 		functions := map[string]executor.Func{}
 		for _, stage := range a.arena.Plan().Stages {
@@ -211,8 +235,8 @@ func wsp_python_add_stop(handle C.wsp_handle, stage *C.const_char, buffers **C.c
 		if err := cmp.Or(err, wrongNames); err != nil {
 			return err
 		}
-		if s.wanted != frameEnd || s.moving || len(names) == 0 {
-			return invalid("a stop is added between frames, and has at least one buffer")
+		if s.running || len(names) >= len(s.found) {
+			return invalid("a stop is added before the first frame, and its addresses must fit the mailbox")
 		}
 		added := stop{C.GoString(stage), make([]*arena.Handle[byte], len(names))}
 		for i, name := range names {
@@ -225,48 +249,27 @@ func wsp_python_add_stop(handle C.wsp_handle, stage *C.const_char, buffers **C.c
 	})
 }
 
-//export wsp_python_head
-func wsp_python_head(handle C.wsp_handle, to C.int32_t) C.wsp_status {
+//export wsp_python_wake
+func wsp_python_wake(handle C.wsp_handle) C.wsp_status {
 	return boundary(func() error {
 		s, err := find[*stepper](handle)
-		if err != nil {
-			return err
+		if err == nil {
+			notify(s.wake)
 		}
-		return s.head(int(to))
+		return err
 	})
 }
 
-// wsp_python_turn heads for the first stop of the next frame.
-//
-//export wsp_python_turn
-func wsp_python_turn(handle C.wsp_handle) C.wsp_status {
+//export wsp_python_reach
+func wsp_python_reach(handle C.wsp_handle) C.wsp_status {
 	return boundary(func() error {
 		s, err := find[*stepper](handle)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		}
-		if len(s.stops) == 0 {
+		case len(s.stops) == 0:
 			return invalid("there is no stop")
 		}
-		return s.setOff(0, true)
-	})
-}
-
-// wsp_python_reach gives the stop's stream, and then its addresses, as far as there is room.
-//
-//export wsp_python_reach
-func wsp_python_reach(handle C.wsp_handle, to C.int32_t, out *C.uint64_t, count C.size_t) C.wsp_status {
-	return boundary(func() error {
-		s, err := find[*stepper](handle)
-		room, wrongRoom := array(out, count, "the result")
-		if err := cmp.Or(err, wrongRoom); err != nil {
-			return err
-		}
-		if err := s.reach(int(to)); err != nil || len(room) == 0 {
-			return err
-		}
-		room[0] = C.uint64_t(s.at.stream)
-		copy(room[1:], s.at.addresses)
-		return nil
+		return s.reach()
 	})
 }

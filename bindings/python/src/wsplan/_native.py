@@ -116,11 +116,10 @@ _FUNCTIONS = {
     "wsp_frame_finish": (_handle, _callback),
     "wsp_python_collect": (_handle, c_char_p, c_size_t),
     "wsp_python_check_dtype": (_handle, c_char_p, c_char_p),
-    "wsp_python_stepper": (_handle, _new_handle),
+    "wsp_python_stepper": (_handle, POINTER(c_uint64), c_size_t, _new_handle),
     "wsp_python_add_stop": (_handle, c_char_p, POINTER(c_char_p), c_size_t),
-    "wsp_python_head": (_handle, c_int32),
-    "wsp_python_turn": (_handle,),
-    "wsp_python_reach": (_handle, c_int32, POINTER(c_uint64), c_size_t),
+    "wsp_python_wake": (_handle,),
+    "wsp_python_reach": (_handle,),
 }
 
 _forked = False  # the library's threads have stayed behind in the parent

@@ -17,9 +17,6 @@ from ._weights import Weight, Weights
 _KEPT = "(kept)"
 _TORCH_GRANULE = 512  # PyTorch's allocator rounds every size up to this
 _BLOCK_LAUNCH_US = 70  # about what a streamed block costs the calling thread
-# What an upload adds to the period beyond the plan's model: 4 us on the link, and a part of the above, since
-# the calling thread is the limit only at times.
-_UPLOAD_PENALTY = 20e-6
 _SMALL_SHARES = (0, 0.1, 0.5)  # of all bytes: the smallest weights that make up so much are not offered
 
 
@@ -34,7 +31,8 @@ def limit(budget: int | str, model_bytes: int) -> str:
 def make_plan(name: str, blocks: list[Block], weights: Weights, times: Times, budget: str) -> tuple[Plan, str]:
     """Returns a plan, and the pipeline that it is made from.
 
-    An upload costs more than its bytes, so it also tries plans in which the smaller weights stay on the device.
+    Each streamed block takes time from the thread that launches the model, which with small inputs has none to spare.
+    So it also tries plans in which the smaller weights stay on the device, and adds that time in comparing them.
     """
     sizes = sorted(weight.nbytes for weight in placed(blocks))
     up_to = list(itertools.accumulate(sizes))
@@ -56,7 +54,7 @@ def make_plan(name: str, blocks: list[Block], weights: Weights, times: Times, bu
 
 def _cost(plan: Plan) -> float:
     uploads = sum("copy" in stage for stage in json.loads(plan.text)["stages"])
-    return (plan.period or 0) + uploads * _UPLOAD_PENALTY
+    return (plan.period or 0) + uploads * _BLOCK_LAUNCH_US / 1e6
 
 
 def _write(name: str, blocks: list[Block], weights: Weights, times: Times, budget: str, least_offered: int) -> str:

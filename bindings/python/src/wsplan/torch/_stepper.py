@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import threading
 
 import torch
 
@@ -11,62 +12,77 @@ from .._arena import Arena
 from .._native import check, encode, library
 from ._blocks import Block
 
+# The words of the mailbox, which cmd/libwsplan/python_steps.go describes.
+_WANTED, _REACHED, _ASLEEP, _STREAM, _ADDRESSES = range(5)
+
 
 class Stepper:
-    """Stops in one block after another. The model's work stays on the caller's stream, and events tie the two.
+    """Stops in one block after another, on another thread. A stop is a block's position in the list.
 
-    A stop is a block's position in the list.
+    The model's work stays on the caller's stream, and events tie that to the plan's. While the other thread
+    keeps up, the caller makes no call into the library.
     """
 
     def __init__(self, arena: Arena, stops: list[Block]) -> None:
         scope, self.place = arena._where()
-        self._handle = _native.Handle(self.place, close_at_exit=True)
-        check(library().wsp_python_stepper(scope, self._handle.number))
+        self.within = False
+        """A stop has been entered and not left."""
+        self._gpu, self._count = self.place.gpu, len(stops)
+        self._ends = [_ADDRESSES + len(stop.uses) for stop in stops]
+        self._mailbox = (ctypes.c_uint64 * max(self._ends, default=_ADDRESSES))()
+        self._handle = _native.Handle(self.place, self._mailbox, close_at_exit=True)
+        check(library().wsp_python_stepper(scope, self._mailbox, len(self._mailbox), self._handle.number))
         for stop in stops:
             names = (ctypes.c_char_p * len(stop.uses))(*(encode(weight.name) for weight in stop.uses))
             check(library().wsp_python_add_stop(self._handle.number, encode(stop.name), names, len(names)))
-        self._ends = [1 + len(stop.uses) for stop in stops]
-        self._found = (ctypes.c_uint64 * max(self._ends, default=1))()  # the plan's stream, then the addresses
-        if self.place.gpu is not None:
+        if self._gpu is not None:
             self._ready, self._done = torch.cuda.Event(), torch.cuda.Event()  # type: ignore[no-untyped-call]
-        self._current: torch.cuda.Stream | None = None
-        self._ties: tuple[torch.cuda.Stream, torch.cuda.Stream] | None = None  # the caller's stream, and the plan's
+        self._handles: tuple[int, int] | None = None  # of the two streams
+        self._fence = threading.Lock()
 
-    def head(self, stop: int) -> None:
-        """Has another thread launch all that comes before a stop."""
-        check(library().wsp_python_head(self._handle.number, stop))
-
-    def turn(self) -> None:
-        """Is `head` for the first stop of the next frame."""
-        check(library().wsp_python_turn(self._handle.number))
+    def head(self, stop: int, *, next_frame: bool = False) -> None:
+        """Has the other thread launch all that comes before a stop. One that has been passed is the next frame's."""
+        mailbox = self._mailbox
+        wanted = mailbox[_WANTED]
+        at = wanted % self._count
+        mailbox[_WANTED] = wanted - at + stop + (self._count if next_frame or stop < at else 0)
+        if mailbox[_ASLEEP] and mailbox[_WANTED] != wanted:
+            check(library().wsp_python_wake(self._handle.number))
 
     def reach(self, stop: int) -> None:
-        """Is `head`, but waits for that thread. It does nothing if it is there."""
-        check(library().wsp_python_reach(self._handle.number, stop, self._found, len(self._found)))
+        """Is `head`, but waits for that thread."""
+        self.head(stop)
+        reach = library().wsp_python_reach  # which refuses a fork
+        if self._mailbox[_REACHED] != self._mailbox[_WANTED]:
+            check(reach(self._handle.number))
 
     def enter(self, stop: int) -> list[int]:
         """Makes the current stream wait for all that a stop waits for, and returns the addresses of its weights."""
-        self.reach(stop)
-        gpu = self.place.gpu
-        if gpu is not None:
-            self._ties = current, planned = self._current_stream(gpu), _streams.torch_stream(gpu, self._found[0])
-            self._ready.record(planned)
-            self._ready.wait(current)
-        return self._found[1 : self._ends[stop]]
-
-    def _current_stream(self, gpu: int) -> torch.cuda.Stream:
-        """PyTorch's own makes a new object each time, which costs as much as the events do."""
-        if self._current is None or self._current.cuda_stream != torch._C._cuda_getCurrentRawStream(gpu):
-            self._current = torch.cuda.current_stream(gpu)
-        return self._current
+        mailbox, gpu = self._mailbox, self._gpu
+        wanted = mailbox[_WANTED]
+        if mailbox[_REACHED] != wanted or wanted % self._count != stop:
+            self.reach(stop)
+        # A CPU may reorder reads, but not across a lock, and the driver's calls take one.
+        if gpu is None:
+            with self._fence:
+                pass
+        else:
+            # PyTorch makes a new object for the current stream each time, which costs as much as the events do.
+            handles = torch._C._cuda_getCurrentRawStream(gpu), mailbox[_STREAM]
+            if handles != self._handles:
+                self._current, self._planned = torch.cuda.current_stream(gpu), _streams.torch_stream(gpu, handles[1])
+                self._handles = handles
+            self._ready.record(self._planned)
+            self._ready.wait(self._current)
+        self.within = True
+        return mailbox[_ADDRESSES : self._ends[stop]]
 
     def leave(self) -> None:
         """Counts what has been queued since `enter` as the stage's work."""
-        if self._ties is not None:
-            current, planned = self._ties
-            self._done.record(current)
-            self._done.wait(planned)
-            self._ties = None
+        if self.within and self._gpu is not None:
+            self._done.record(self._current)
+            self._done.wait(self._planned)
+        self.within = False
 
     def close(self) -> None:
         self.leave()

@@ -151,11 +151,12 @@ class Streaming:
                 result = forward()
             finally:
                 self._in_block = False
-                self._loan.end()
+                free = self._loan.end()
             if self._next == len(self._stops):
                 self._may_skip = False  # or a model that runs backwards would take a frame for each block
                 self._rewind(wait=not self._in_call)
-            elif self._release():
+            elif free:
+                self._stepper.leave()
                 self._stepper.head(self._next)
             if not loan.reusable and loan.written():
                 raise _read_only(loan.written()[0])
@@ -167,7 +168,7 @@ class Streaming:
         at = bisect.bisect_left(positions, self._next)
         if self._in_block or at == len(positions) or (positions[at] != self._next and not self._may_skip):
             return None
-        return positions[at] if self._release() else None
+        return positions[at] if not self._stepper.within or self._release() else None
 
     def _release(self) -> bool:
         """Ends the use of the current stage's weights, unless something still points at them."""
@@ -181,7 +182,7 @@ class Streaming:
         if not self._stops or not self._release():
             return
         if self._frame_used:
-            self._stepper.turn()
+            self._stepper.head(0, next_frame=True)
             self._next, self._frame_used = 0, False
         if wait:
             self._stepper.reach(0)

@@ -1,0 +1,93 @@
+"""The hand-over between a model's thread and the one that launches its uploads."""
+
+import os
+import random
+import subprocess
+import sys
+import time
+
+import pytest
+
+import wsplan
+
+torch = pytest.importorskip("torch")
+from torch import nn  # noqa: E402
+
+from wsplan.torch import _stepper  # noqa: E402
+from wsplan.torch._blocks import Block  # noqa: E402
+from wsplan.torch._weights import Weights  # noqa: E402
+
+COUNT, SIZE = 6, 1 << 20
+DEVICE = torch.device("cuda", 0) if torch.cuda.is_available() else torch.device("cpu")
+PIPELINE = f"""
+frames: 2
+budget: {{device: {2 * SIZE}}}
+machine: {{upload: 1GB/s}}
+stages:
+  - repeat: {{i: {COUNT}}}
+    buffers: {{$i.weight: {{size: {SIZE}, role: state, offload: true}}}}
+    stages: [{{name: block$i, reads: $i.weight, time: 1ms}}]
+"""
+
+
+class Rig:
+    """Weight i is all i, and the six take turns in the room of two."""
+
+    def __init__(self, names: list[str] | None = None) -> None:
+        self.arena = wsplan.Arena(wsplan.Plan.from_pipeline(text=PIPELINE), 0 if DEVICE.type == "cuda" else "simulator")
+        model = nn.Sequential(*(nn.Linear(512, 512, bias=False) for _ in range(COUNT)))
+        self.weights = Weights(model, DEVICE).all
+        for i, weight in enumerate(self.weights):
+            weight.over(self.arena[weight.name].torch()).fill_(i)
+        names = names or [f"block{i}" for i in range(COUNT)]
+        self.stepper = _stepper.Stepper(self.arena, list(map(Block, names, model, ([w] for w in self.weights))))
+
+    def visit(self, stop: int) -> None:
+        (address,) = self.stepper.enter(stop)
+        right = (self.weights[stop].at(address, self) == stop).all()
+        self.stepper.leave()
+        assert right
+
+    def arrives_unasked(self) -> bool:
+        mailbox, end = self.stepper._mailbox, time.monotonic() + 10
+        while mailbox[_stepper._REACHED] != mailbox[_stepper._WANTED] and time.monotonic() < end:
+            time.sleep(0.001)
+        return mailbox[_stepper._REACHED] == mailbox[_stepper._WANTED]
+
+
+def test_every_stop_has_its_weight_whatever_came_before() -> None:
+    rig, draw = Rig(), random.Random(1)
+    for _ in range(400):
+        for _ in range(draw.randrange(3)):
+            rig.stepper.head(draw.randrange(COUNT), next_frame=draw.random() < 0.2)
+        time.sleep(draw.choice([0] * 8 + [0.003, 0.005]))  # around when the other thread goes to sleep
+        rig.visit(draw.randrange(COUNT))
+
+
+def test_uploads_are_launched_ahead_even_after_a_pause() -> None:
+    rig = Rig()
+    for stop in range(COUNT):
+        rig.visit(stop)
+        while not rig.stepper._mailbox[_stepper._ASLEEP]:
+            time.sleep(0.001)
+        rig.stepper.head((stop + 1) % COUNT)
+        assert rig.arrives_unasked()
+
+
+def test_it_goes_on_after_a_failure_and_refuses_once_closed() -> None:
+    rig = Rig(["block0", "block1", "missing", "block3", "block4", "block5"])
+    for _ in range(3):
+        rig.visit(1)
+        with pytest.raises(wsplan.Error, match='no stage "missing"'):
+            rig.visit(2)
+        rig.visit(4)
+    rig.stepper.close()
+    with pytest.raises(wsplan.Error, match="closed"):
+        rig.visit(4)
+
+
+def test_one_processor_is_enough() -> None:
+    script = "import test_stepper; test_stepper.test_every_stop_has_its_weight_whatever_came_before()"
+    path = os.pathsep.join(map(os.path.abspath, sys.path))
+    environment = os.environ | {"GOMAXPROCS": "1", "PYTHONPATH": path}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True, timeout=120)
