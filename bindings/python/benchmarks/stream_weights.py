@@ -4,6 +4,7 @@ It exits with 1 if a streamed model's output is not the resident model's, bit fo
 """
 
 import copy
+import ctypes
 import gc
 import sys
 import time
@@ -93,8 +94,14 @@ def peak(call: Callable[[], object], before: int) -> float:
     return (torch.cuda.max_memory_allocated() - before) / MIB
 
 
-def upload(nbytes: int) -> Callable[[], object]:
-    source = torch.empty(nbytes, dtype=torch.uint8, pin_memory=True)
+def pinned_arena(model: nn.Module) -> Tensor:
+    """The memory that a model's weights are streamed from. Other pinned memory may upload at another speed."""
+    homes = [weight.home for stop in streaming(model)._stops for weight in stop.uses]
+    start, end = min(home.data_ptr() for home in homes), max(home.data_ptr() + home.nbytes for home in homes)
+    return torch.frombuffer((ctypes.c_char * (end - start)).from_address(start), dtype=torch.uint8)
+
+
+def upload(source: Tensor) -> Callable[[], object]:
     target = torch.empty_like(source, device="cuda")
     return lambda: target.copy_(source, non_blocking=True)
 
@@ -132,13 +139,17 @@ def row(subject: Subject, name: str, percent: int) -> bool:
     def resident_call() -> Tensor:
         return subject.output(subject.resident, x)
 
-    times = seconds(resident_call, upload(subject.nbytes - budget + 2 * subject.slot), call)
+    pinned, must_move = pinned_arena(model), subject.nbytes - budget + 2 * subject.slot
+    times = seconds(resident_call, upload(pinned), call)
+    speed = pinned.nbytes / median(times[1])
+    times[1] = tuple(each * must_move / pinned.nbytes for each in times[1])
     resident, link, streamed = map(median, times)
     ratios = [ours / max(limits) for *limits, ours in zip(*times, strict=True)]
     same = all(torch.equal(call(), expected) for _ in range(3)) and streaming(model).fallbacks == 0
     cells = [
         f"{name} | {percent}% | {resident * 1e3:.1f} | {peak(resident_call, allocated() - subject.nbytes):,.0f}",
-        f"{link * 1e3:.1f} | {streamed * 1e3:.1f} | {peak(call, before) + plan.sizes['device'] / MIB:,.0f}",
+        f"{speed / 1e9:.1f} | {link * 1e3:.1f} | {streamed * 1e3:.1f}",
+        f"{peak(call, before) + plan.sizes['device'] / MIB:,.0f}",
         f"{streamed / max(resident, link):.2f} | {min(ratios):.2f} to {max(ratios):.2f}",
         f"{(plan.period or 0) * 1e3:.1f} | {setup:.1f}",
     ]
@@ -152,12 +163,12 @@ def main() -> None:
     torch.manual_seed(0)
     gc.freeze()  # or each collection would walk all that the imports have made
     versions = ", ".join(f"{m.__name__} {m.__version__}" for m in (torch, transformers, accelerate))
-    print(f"{torch.cuda.get_device_name()}, {versions}; uploads at {1 / median(*seconds(upload(10**9))):.1f} GB/s")
+    print(f"{torch.cuda.get_device_name()}, {versions}")
     results = []
     for make in (llama, vit):
         subject = make()
-        columns = ["Input", "Budget", "Resident", "MiB", "Link", "Streamed", "MiB", "Ratio", "Range", "Predicted"]
-        columns += ["Setup, s", *(["accelerate", "MiB"] if subject.layer else [])]
+        columns = ["Input", "Budget", "Resident", "MiB", "GB/s", "Link", "Streamed", "MiB", "Ratio", "Range"]
+        columns += ["Predicted", "Setup, s", *(["accelerate", "MiB"] if subject.layer else [])]
         print(f"\n{subject.title}, {subject.nbytes / MIB:,.0f} MiB\n\n| {' | '.join(columns)} |")
         print("|---|" + "--:|" * (len(columns) - 1))
         results += [row(subject, name, percent) for name in subject.inputs for percent in PERCENTS]
