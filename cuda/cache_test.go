@@ -241,7 +241,8 @@ func TestCachedPinnedMemoryMovesBetweenGPUs(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if err := c.Close(); err != nil {
-		t.Error(err)
+	equal(t, "the driver's allocations", machine.Stats().Allocations, 1)
+	if err := errors.Join(c.Close(), devices[0].Close(), devices[1].Close()); err != nil || len(machine.Leaks()) > 0 {
+		t.Errorf("closing gave %v, and the leaks are %q", err, machine.Leaks())
 	}
 }

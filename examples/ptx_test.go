@@ -12,7 +12,11 @@ import (
 // The oldest supported driver is that of CUDA 11.4, which loads PTX up to 7.4.
 func TestPTXLoadsOnTheOldestDriver(t *testing.T) {
 	oldEnough := regexp.MustCompile(`(?m)^\.version ([1-6]\.\d|7\.[0-4])\b`)
-	for _, path := range append(cuda.Must(filepath.Glob("*/*.ptx")), "../arena/internal/pattern/pattern.ptx") {
+	paths := cuda.Must(filepath.Glob("*/*.ptx"))
+	if len(paths) == 0 {
+		t.Fatal("the examples have no PTX")
+	}
+	for _, path := range append(paths, "../arena/internal/pattern/pattern.ptx") {
 		if !oldEnough.Match(cuda.Must(os.ReadFile(path))) {
 			t.Errorf("%s is not PTX 7.4 or older", path)
 		}

@@ -65,6 +65,30 @@ func TestSafePlansRaiseNoAlarm(t *testing.T) {
 	})
 }
 
+// TestSafePlansRaiseNoAlarm would show little if the verifier refused every change to a random plan.
+func TestRandomPlansShareBytesAndWeakenWaits(t *testing.T) {
+	var shared, byStream int
+	for seed := range uint64(20) {
+		p := randomPlan(seed, "random", "")
+		for i, b := range p.Buffers {
+			meets := func(a plan.Buffer) bool {
+				return a.View == "" && a.Memory == b.Memory && a.Size > 0 && len(a.Offsets) > 0 && slices.Contains(b.Offsets, a.Offsets[0])
+			}
+			if b.View == "" && b.Size > 0 && slices.ContainsFunc(p.Buffers[:i], meets) {
+				shared++
+			}
+		}
+		for _, s := range p.Stages {
+			if len(s.Waits) > 0 && s.Waits[0].By == plan.ByStream {
+				byStream++
+			}
+		}
+	}
+	if shared == 0 || byStream == 0 {
+		t.Errorf("%d buffers share bytes, and %d waits are by a stream", shared, byStream)
+	}
+}
+
 func TestStateOfMergedPlans(t *testing.T) {
 	for _, c := range []struct {
 		name, profile string

@@ -119,21 +119,18 @@ func TestTooManyPeriodsAreRefusedAtOnce(t *testing.T) {
 }
 
 func TestAMergeKeepsHistoryFromOtherMembers(t *testing.T) {
-	load := func(name string, edit func(editable)) *plan.Plan {
-		p, err := plan.Load(livePlan)
-		if err != nil {
-			t.Fatal(err)
-		}
+	member := func(name string, edit func(editable)) *plan.Plan {
+		p := load(t, livePlan)
 		p.Name = name
-		edit(editable{p})
-		return p
+		edit(p)
+		return p.Plan
 	}
 	asItIs, forget := func(editable) {}, func(p editable) { p.Rotate, p.stage("flow").History = true, nil }
 	// A member takes 70 bytes, of which history is the first 50.
 	for want, members := range map[int64][]*plan.Plan{
-		70:  {load("a", forget), load("b", forget)},
-		120: {load("a", forget), load("b", asItIs)},
-		190: {load("a", asItIs), load("b", forget), load("c", asItIs)},
+		70:  {member("a", forget), member("b", forget)},
+		120: {member("a", forget), member("b", asItIs)},
+		190: {member("a", asItIs), member("b", forget), member("c", asItIs)},
 	} {
 		merged, err := plan.Merge(members...)
 		if err = errors.Join(err, verify.Plan(merged)); err != nil || merged.Arenas.Device.Size != want {
@@ -143,14 +140,14 @@ func TestAMergeKeepsHistoryFromOtherMembers(t *testing.T) {
 			t.Errorf("merging again gives %v and %+v, want %d bytes", err, again.Arenas, want)
 		}
 	}
-	members := []*plan.Plan{load("a", asItIs), load("b", forget)}
+	members := []*plan.Plan{member("a", asItIs), member("b", forget)}
 	if err := verify.Plan(&plan.Plan{Format: 2, Arenas: members[0].Arenas, Plans: members}); err == nil || !strings.Contains(err.Error(), `the history of "image" of a`) {
 		t.Errorf("with one member over the other's history: got %v", err)
 	}
-	if _, err := plan.Merge(load("a", asItIs), load("b", unify)); err == nil || !strings.Contains(err.Error(), "only one is unified") {
+	if _, err := plan.Merge(member("a", asItIs), member("b", unify)); err == nil || !strings.Contains(err.Error(), "only one is unified") {
 		t.Errorf("with one member unified: got %v", err)
 	}
-	merged, err := plan.Merge(load("a", unify), load("b", unify))
+	merged, err := plan.Merge(member("a", unify), member("b", unify))
 	if err = errors.Join(err, verify.Plan(merged)); err != nil || !merged.Unified || merged.Arenas.Pinned.Size != 280 {
 		t.Fatalf("with both unified: got %v and %+v", err, merged.Arenas)
 	}

@@ -86,15 +86,12 @@ func TestMalformedResidencesAndTimes(t *testing.T) {
 
 // Profiles share their state. Were it pinned in one and on the device in the other, each would miss the other's writes.
 func TestStateThatIsOneCopyIsOffloadedByAllMembersOrNone(t *testing.T) {
-	load := func(profile string) editable {
-		p, err := plan.Load(residencesPlan)
-		if err != nil {
-			t.Fatal(err)
-		}
+	member := func(profile string) editable {
+		p := load(t, residencesPlan)
 		p.Profile = profile
-		return editable{p}
+		return p
 	}
-	merged, err := plan.Merge(load("a").Plan, load("b").Plan)
+	merged, err := plan.Merge(member("a").Plan, member("b").Plan)
 	if err = errors.Join(err, verify.Plan(merged)); err != nil || merged.Arenas.Pinned.Size != 20 {
 		t.Fatalf("got %v and %+v", err, merged)
 	}
@@ -102,7 +99,7 @@ func TestStateThatIsOneCopyIsOffloadedByAllMembersOrNone(t *testing.T) {
 		Stages:  []plan.Stage{{Name: "decode", Stream: "main", Reads: []string{"cache"}}},
 		Buffers: []plan.Buffer{{Name: "cache", Size: 10, Role: plan.State, Offsets: []int64{100}}},
 	}
-	offloaded := load("a")
+	offloaded := member("a")
 	offloaded.Arenas.Device.Size = 110
 	resident.Arenas = offloaded.Arenas
 	if _, err := plan.Merge(offloaded.Plan, resident); err == nil || !strings.Contains(err.Error(), `only one of "residences.a" and "residences.b" offloads it`) {

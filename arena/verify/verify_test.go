@@ -36,6 +36,15 @@ func Example() {
 
 type editable struct{ *plan.Plan }
 
+func load(t *testing.T, path string) editable {
+	t.Helper()
+	p, err := plan.Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return editable{p}
+}
+
 func (p editable) buffer(name string) *plan.Buffer {
 	return &p.Buffers[slices.IndexFunc(p.Buffers, func(b plan.Buffer) bool { return b.Name == name })]
 }
@@ -50,12 +59,12 @@ func refuses(t *testing.T, asUnsafe bool, edits map[string]func(editable)) {
 
 func refusesEditsOf(t *testing.T, path string, asUnsafe bool, edits map[string]func(editable)) {
 	for says, edit := range edits {
-		p, err := plan.Load(path)
-		if err = errors.Join(err, verify.Plan(p)); err != nil {
+		p := load(t, path)
+		if err := verify.Plan(p.Plan); err != nil {
 			t.Fatal(err)
 		}
-		edit(editable{p})
-		err = verify.Plan(p)
+		edit(p)
+		err := verify.Plan(p.Plan)
 		if _, unsafe := errors.AsType[*verify.UnsafeError](err); err == nil || unsafe != asUnsafe || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v; want %q", err, says)
 		}

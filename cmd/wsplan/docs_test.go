@@ -64,7 +64,8 @@ func (r reader) follow(language, text string) string {
 	return text
 }
 
-// outputOf keeps to as many lines as are shown if those end in "...".
+// outputOf runs a command, and keeps to as many lines as are shown if those end in "...".
+// A page gives a file by showing it with cat, so that file is written first.
 func (r reader) outputOf(command, shown string) string {
 	if name, ok := strings.CutPrefix(command, "cat "); ok {
 		write(r.T, filepath.Join(r.folder, name), shown)

@@ -60,7 +60,9 @@ func TestInputPastALimitIsRefusedWithinCaps(t *testing.T) {
 			write(t, filepath.Join(filepath.Dir(path), "part.yaml"), "params: {n: 1}\n"+sized("n"))
 			// 1 GiB of memory, and 30 s of CPU.
 			out, err := exec.Command("sh", "-c", `ulimit -d 1048576 && ulimit -t 30 && exec wsplan plan "$0"`, path).CombinedOutput()
-			if fmt.Sprint(err) != "exit status 2" || !strings.Contains(string(out), "limit") && !strings.Contains(string(out), "from 1 to") {
+			// A crash and a failed ulimit exit 2 as well, and may say "limit", but do not begin with the file.
+			message, named := strings.CutPrefix(string(out), path)
+			if fmt.Sprint(err) != "exit status 2" || !named || !strings.Contains(message, "limit") && !strings.Contains(message, "from 1 to") {
 				t.Errorf("%v: %.2000s", err, out)
 			}
 		})

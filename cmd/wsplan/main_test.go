@@ -105,6 +105,23 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 	}
 }
 
+func TestTheReportCountsStreamsAsThePlanDoes(t *testing.T) {
+	folder := t.TempDir()
+	path, page := filepath.Join(folder, "p.yaml"), filepath.Join(folder, "p.html")
+	for text, want := range map[string]string{
+		"stages: [{name: a}, {name: b, stream: host}]":                                   "2 stages on 1 stream and the host",
+		"workers: w\nstages: [{name: a}, {name: b, stream: host}, {name: c, stream: w}]": "3 stages on 1 stream, 1 worker and the host",
+	} {
+		write(t, path, text)
+		if status, _, stderr := run(t, "report", path, "-o", page); status != 0 {
+			t.Fatal(stderr)
+		}
+		if _, table, _ := run(t, "plan", path); !strings.Contains(table, want) || !strings.Contains(read(t, page), want) {
+			t.Errorf("the report and the plan should both say %q; the plan is\n%s", want, table)
+		}
+	}
+}
+
 func needs(t *testing.T, program string) {
 	if _, err := exec.LookPath(program); err != nil {
 		t.Skip(err)

@@ -32,7 +32,10 @@ func TestModelsThatAreEasyToSizeWrongly(t *testing.T) {
 			if i < 0 {
 				t.Fatalf("there is no buffer %q", buffer)
 			}
-			want, _ := strconv.ParseInt(bytes, 10, 64)
+			want, err := strconv.ParseInt(bytes, 10, 64)
+			if err != nil {
+				t.Fatal(err)
+			}
 			if size := p.Buffers[i].Size; size < want || size > want && !mayRefuse {
 				t.Errorf("%s has %d bytes, want %d", buffer, size, want)
 			}

@@ -41,7 +41,7 @@ func (m message) numbers(ints, floats protowire.Number, list []string) message {
 	return m
 }
 
-var typeCodes = map[string]int64{"f32": 1, "u8": 2, "i8": 3, "i32": 6, "i64": 7, "string": 8, "bool": 9, "f16": 10, "i4": 22, "i2": 26}
+var typeCodes = map[string]int64{"f32": 1, "u8": 2, "i8": 3, "i32": 6, "i64": 7, "string": 8, "bool": 9, "f16": 10, "i4": 22, "u2": 25, "i2": 26}
 
 // splitShape splits "f32[2,3]".
 func splitShape(word string) (head string, list []string, ok bool) {
@@ -175,13 +175,18 @@ func load(t *testing.T, yaml []byte, set dims) (*graph.Graph, error) {
 	return file.Graph(t.Context(), options)
 }
 
-func outline(t *testing.T, model []byte, options onnx.Options) *plan.Plan {
+func mustLoad(t *testing.T, yaml []byte) *graph.Graph {
 	t.Helper()
-	g, err := load(t, mustImport(t, model, options), nil)
+	g, err := load(t, yaml, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return g.Outline()
+	return g
+}
+
+func outline(t *testing.T, model []byte, options onnx.Options) *plan.Plan {
+	t.Helper()
+	return mustLoad(t, mustImport(t, model, options)).Outline()
 }
 
 // layouts returns each buffer's type and shape, as in "f32[2,3]".

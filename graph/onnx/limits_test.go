@@ -23,7 +23,7 @@ func TestALimitHoldsForEveryCount(t *testing.T) {
 			cases = append(cases, c.model)
 		}
 	}
-	limited := 0
+	limited, compared := 0, 0
 	for _, source := range cases {
 		counted := "in all f32[2,6,9,8]; in keep bool[9]; x = Compress all keep axis=2; " + source + "; out y"
 		yaml, err := onnx.Import(t.Context(), build(counted), onnx.Options{})
@@ -31,20 +31,19 @@ func TestALimitHoldsForEveryCount(t *testing.T) {
 			continue
 		}
 		limited++
-		g, _ := load(t, yaml, nil)
-		limit := bufferNamed(t, g.Outline(), "y")
+		limit := bufferNamed(t, mustLoad(t, yaml).Outline(), "y")
 		for h := range 10 {
 			yaml, err := onnx.Import(t.Context(), build(fmt.Sprintf("in x f32[2,6,%d,8]; %s; out y", h, source)), onnx.Options{})
 			if err != nil {
 				continue
 			}
-			g, _ := load(t, yaml, nil)
-			if y := bufferNamed(t, g.Outline(), "y"); y.Size > limit.Size {
+			compared++
+			if y := bufferNamed(t, mustLoad(t, yaml).Outline(), "y"); y.Size > limit.Size {
 				t.Errorf("%s\nat h=%d y is %v, above its limit %v", source, h, y.Shape, limit.Shape)
 			}
 		}
 	}
-	if limited < len(cases)*9/10 {
-		t.Errorf("only %d of %d models have a limit", limited, len(cases))
+	if limited < len(cases)*9/10 || compared < 5*limited {
+		t.Errorf("only %d of %d models have a limit, and %d sizes were compared with one", limited, len(cases), compared)
 	}
 }

@@ -1,6 +1,7 @@
 package onnx_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wsplan/wsplan/arena/plan"
+	"github.com/wsplan/wsplan/arena/req"
 	"github.com/wsplan/wsplan/graph/onnx"
 )
 
@@ -138,10 +141,33 @@ func TestOddNamesSurvive(t *testing.T) {
 	}
 }
 
+// A pipeline expands $ in a name, but not in an op.
+func TestADollarInAnOperatorSurvives(t *testing.T) {
+	s := outline(t, build("in x f32[2]; y = My$Op x; out y f32[2]"), onnx.Options{}).Stages[0]
+	if s.Op != "My$Op" {
+		t.Errorf("the op is %q", s.Op)
+	}
+}
+
 func TestOddDimensionNames(t *testing.T) {
 	given := dims{"max": 2, "batch-size": 3, "batch_size": 5, "2d": 7, "é": 11, "q1": 13, "KiB": 17, "null": 19}
 	model := build("in x u8[max,batch-size,batch_size,2d,é,KiB,null,q1]; a,y = Split x axis=-1; out y")
 	if got, want := layouts(outline(t, model, onnx.Options{Dims: given}))["y"], "u8[2,3,5,7,11,17,19,6]"; got != want {
 		t.Errorf("y is %s, want %s", got, want)
+	}
+}
+
+// Nodes need not have names of their own, and the tensors within a call are named after its node.
+func TestALoopHasScratchForEachCallOfLikeName(t *testing.T) {
+	node := func(out, op, in string) message { return message{}.text(1, in).text(2, out).text(4, op) }
+	function := message{}.text(1, "F").text(4, "p").text(5, "r").bytes(7, node("q", "Neg", "p")).bytes(7, node("r", "Neg", "q"))
+	loop := build("in x f32[1024]; y = Loop 3 _ x body=@1; out y | in i; in go; in a; b = F a; c = F b; out go; out c")
+	scratch := func(model []byte) int64 {
+		p := outline(t, message(model).bytes(25, function), onnx.Options{})
+		return bufferNamed(t, p, plan.WorkspaceName("y_node", req.Device)).Size
+	}
+	apart, alike := scratch(loop), scratch(bytes.ReplaceAll(loop, []byte("c_node"), []byte("b_node")))
+	if alike != apart || apart < 4*4096 {
+		t.Errorf("the scratch is %d bytes with one name and %d with two; want room for b, c and each call's q in both", alike, apart)
 	}
 }

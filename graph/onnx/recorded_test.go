@@ -46,8 +46,8 @@ func numbersIn(text string) (list []int64) {
 
 func TestSizesAreONNXRuntimes(t *testing.T) {
 	rows, err := csv.NewReader(strings.NewReader(string(readFile(t, recorded, "sizes.csv")))).ReadAll()
-	if err != nil {
-		t.Fatal(err)
+	if err != nil || len(rows) < 2 {
+		t.Fatalf("sizes.csv has %d rows: %v", len(rows), err)
 	}
 	plans := map[string]*plan.Plan{}
 	for _, row := range rows[1:] {
@@ -79,11 +79,7 @@ func planRecorded(t *testing.T, model, setting string) *plan.Plan {
 	if err != nil || len(result.Trusted) > 0 {
 		t.Fatal(err, result.Trusted)
 	}
-	g, err := load(t, result.YAML, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, err := planner.Plan(t.Context(), g, planner.Options{})
+	p, err := planner.Plan(t.Context(), mustLoad(t, result.YAML), planner.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,6 +14,8 @@ var shapeCases = []struct{ model, y string }{
 	{"y = EfficientNMS_ONNX_TRT x x max_output_boxes_per_class=7", "i32[14,3]"},
 	{"y = Cast x to=9", "bool[2,6,9,8]"},
 	{"y = QuantizeLinear x 0.5 i4[]", "i4[2,6,9,8]"},
+	{"y = QuantizeLinear x 0.5 u2[]", "u2[2,6,9,8]"},
+	{"y = QuantizeLinear x 0.5 i2[]", "i2[2,6,9,8]"},
 	{"q = QuantizeLinear x 0.5; y = DequantizeLinear q f16[]", "f16[2,6,9,8]"},
 	{"q,y,z = DynamicQuantizeLinear x", "f32[]"},
 	{"d,y = Dropout x", "bool[2,6,9,8]"},
@@ -139,15 +141,14 @@ func TestParamsAreRightOrRefused(t *testing.T) {
 					continue
 				}
 				accepted++
-				want, _ := load(t, yamls[j], nil)
-				if got, want := layouts(got.Outline()), layouts(want.Outline()); !maps.Equal(got, want) {
+				if got, want := layouts(got.Outline()), layouts(mustLoad(t, yamls[j]).Outline()); !maps.Equal(got, want) {
 					t.Errorf("%s\nimported at %v and set to %v: %v, want %v", c.model, values[i], set, got, want)
 				}
 			}
 		}
 	}
-	if accepted < possible*2/3 {
-		t.Errorf("only %d of %d settings were accepted", accepted, possible)
+	if accepted < possible*2/3 || possible < 10*len(shapeCases) {
+		t.Errorf("only %d of %d settings of %d models were accepted", accepted, possible, len(shapeCases))
 	}
 }
 

@@ -2,11 +2,8 @@ package pipeline
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
-
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/wsplan/wsplan/arena/plan"
 )
@@ -29,16 +26,7 @@ var usedFiles = map[string]string{
 // outcome returns a pipeline's launch order, and its warnings without its notes.
 func outcome(t *testing.T, buffers, stages string) (order, warnings string) {
 	t.Helper()
-	file, err := Parse("p.yaml", fmt.Appendf(nil, "buffers: {%s}\nstages: [%s]", buffers, stages))
-	if err != nil {
-		t.Fatal(err)
-	}
-	g, err := file.Graph(t.Context(), Options{ReadFile: func(path string) ([]byte, error) {
-		if text, known := usedFiles[path]; known {
-			return []byte(text), nil
-		}
-		return nil, os.ErrNotExist
-	}})
+	g, err := readAmong(t.Context(), usedFiles, fmt.Sprintf("buffers: {%s}\nstages: [%s]", buffers, stages), Options{})
 	if err != nil {
 		t.Fatalf("%s: %v", stages, err)
 	}
@@ -149,14 +137,12 @@ func TestRowDims(t *testing.T) {
 }
 
 func TestATagIsNeverDropped(t *testing.T) {
-	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
 	for value, refused := range map[string]bool{
 		"! debug": true, "!debug ": true, "!MiB 4": true, "&a ! debug": true, "!!binary AQ==": true, "! 'debug'": true,
 		"debug != 1": false, "!!int 1": false, "'! is text'": false, "1 # ! a remark\r\n": false,
 	} {
 		text := "params: {debug: 0}\r\nstages: [{name: é, op: " + value + "}]"
-		wide, _ := utf16.String(text)
-		for _, data := range []string{text, "\ufeff" + text, wide} {
+		for _, data := range []string{text, "\ufeff" + text, asUTF16(t, text)} {
 			_, err := Parse("p.yaml", []byte(data))
 			if refused != (err != nil) || refused && !strings.HasPrefix(err.Error(), "p.yaml:2:24: YAML takes a leading !") {
 				t.Errorf("%q: got %v", data, err)

@@ -138,8 +138,6 @@ func TestAnOpaqueUseMayComeAfterAStage(t *testing.T) {
 }
 
 func TestAUseWithoutItsHookSaysSo(t *testing.T) {
-	usable["m.onnx"] = ""
-	defer delete(usable, "m.onnx")
 	for _, use := range []string{"{use: m.onnx}", "{use: blur.yaml, opaque: true, bind: {in: x}}"} {
 		_, err := read(t.Context(), liveFile("", "x: {size: 100, role: input}", use), Options{})
 		if !strings.Contains(fmt.Sprint(err), "planner/load") {

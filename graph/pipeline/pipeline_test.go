@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"strings"
 	"testing"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/wsplan/wsplan/arena/plan"
 	"github.com/wsplan/wsplan/graph"
@@ -26,15 +26,21 @@ stages: [{name: blur, reads: in, writes: out, workspace: {device: n / 2}}]`,
 	"there.yaml":   "stages: [{use: back.yaml}]",
 	"back.yaml":    "stages: [{use: there.yaml}]",
 	"broken.yaml":  "stages:\n\t- name: a",
+	"m.onnx":       "",
 }
 
 func read(ctx context.Context, text string, o Options) (*graph.Graph, error) {
+	return readAmong(ctx, usable, text, o)
+}
+
+// readAmong reads a pipeline that has the given files beside it.
+func readAmong(ctx context.Context, files map[string]string, text string, o Options) (*graph.Graph, error) {
 	file, err := Parse("p.yaml", []byte(text))
 	if err != nil {
 		return nil, err
 	}
 	o.ReadFile = func(path string) ([]byte, error) {
-		if text, found := usable[filepath.Base(path)]; found {
+		if text, found := files[path]; found {
 			return []byte(text), nil
 		}
 		return nil, fs.ErrNotExist
@@ -63,6 +69,15 @@ func brief(p *plan.Plan) string {
 	return strings.Join(words, " ")
 }
 
+func asUTF16(t *testing.T, text string) string {
+	t.Helper()
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return wide
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = `buffers:
   a: {size: 10, memory: pinned}
@@ -71,15 +86,11 @@ stages:
   - {name: first, writes: [a]}
   - {name: second, stream: host, reads: [a], writes: [b]}
 `
-	wide := []byte{0xFF, 0xFE}
-	for _, unit := range utf16.Encode([]rune(clean)) {
-		wide = append(wide, byte(unit), byte(unit>>8))
-	}
 	swap := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
 	want := string(outline(t, clean, Options{}).Bytes())
 	for name, text := range map[string]string{
 		"byte-order mark":     "\uFEFF" + clean,
-		"UTF-16":              string(wide),
+		"UTF-16":              asUTF16(t, clean),
 		"CRLF":                swap("\n", "\r\n"),
 		"no last newline":     strings.TrimSpace(clean),
 		"blank lines":         "\n\n" + swap("\n", "  \n\n"),
@@ -104,6 +115,7 @@ func TestWhatFilesDeclare(t *testing.T) {
 		"stages: [{name: no}, {name: 1, after: no}, {name: 1.0}, {name: null}, {name: étape}]":                                "no 1 1.0 null étape",
 		"params: {größe: 3}\nbuffers: {b: größe KiB}" + stage:                                                                 "s b=3072",
 		"params: {a: c * 2, c: 4}\nbuffers: {b: {shape: ['max(a, c)', 3], dtype: HALF}}" + stage:                              "s b=48",
+		"buffers: {b: {shape: [3, 3], dtype: u2}}" + stage:                                                                    "s b=3",
 		"buffers: {b: {shape: [3, 3], dtype: i4}}" + stage:                                                                    "s b=5",
 		"buffers: {b: {shape: [3, 100], dtype: f32, pitch: 256}}" + stage:                                                     "s b=1536",
 		"buffers: {b: {shape: [], dtype: f64}}" + stage:                                                                       "s b=8",

@@ -2,10 +2,8 @@ package pipeline
 
 import (
 	"fmt"
-	"io/fs"
 	"strings"
 	"testing"
-	"unicode/utf16"
 
 	"github.com/wsplan/wsplan/arena/plan"
 	"github.com/wsplan/wsplan/graph"
@@ -13,16 +11,7 @@ import (
 
 // readWith reads a pipeline that has other.yaml beside it.
 func readWith(t *testing.T, text, other string) (*graph.Graph, error) {
-	file, err := Parse("p.yaml", []byte(text))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return file.Graph(t.Context(), Options{ReadFile: func(path string) ([]byte, error) {
-		if path != "other.yaml" {
-			return nil, fs.ErrNotExist
-		}
-		return []byte(other), nil
-	}})
+	return readAmong(t.Context(), map[string]string{"other.yaml": other}, text, Options{})
 }
 
 func costs(p *plan.Plan) string {
@@ -142,11 +131,7 @@ const (
 )
 
 func TestATimesFileFillsWhatThePipelineLeavesOut(t *testing.T) {
-	wide := "\xff\xfe"
-	for _, unit := range utf16.Encode([]rune(measured)) {
-		wide += string([]byte{byte(unit), byte(unit >> 8)})
-	}
-	for _, saved := range []string{measured, "\ufeff" + strings.ReplaceAll(measured, "\n", "\r\n"), strings.ReplaceAll(measured, "time", "Time"), wide} {
+	for _, saved := range []string{measured, "\ufeff" + strings.ReplaceAll(measured, "\n", "\r\n"), strings.ReplaceAll(measured, "time", "Time"), asUTF16(t, measured)} {
 		g, err := readWith(t, profiled, saved)
 		if err != nil {
 			t.Fatal(err)

@@ -22,7 +22,8 @@ func addBuffer(p *ir.Program, b ir.Buffer) ir.BufferID {
 	return ir.BufferID(len(p.Buffers) - 1)
 }
 
-// cache is state, and stages that each use a view of it. View returns the bytes, and whether the stage follows the one before.
+// cache returns a program with one piece of state, of which each stage uses a view. The function
+// gives a stage's bytes, how it uses them, and whether it comes after the stage before.
 func cache(stages int, view func(stage int) (from, to int64, mode ir.Mode, chained bool)) *ir.Program {
 	p := ir.NewProgram()
 	p.Frames, p.Streams = 2, append(p.Streams, "main")
