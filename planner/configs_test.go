@@ -74,11 +74,23 @@ func loadPlan(t testing.TB, path string) *plan.Plan {
 	return p
 }
 
+// At this size only the trade-off uses several cores. TestLargePlansAreTheSameOnOneCore covers the layout.
 func TestPlansAreTheSameOnAnyNumberOfCores(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	_, alone := planYAML(t, plantest.Large("synced", 40))
-	runtime.GOMAXPROCS(8)
-	if _, crowded := planYAML(t, plantest.Large("synced", 40)); !bytes.Equal(alone.Bytes(), crowded.Bytes()) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	plansOn := func(cores int) []byte {
+		runtime.GOMAXPROCS(cores)
+		_, p := planYAML(t, plantest.Large("synced", 40))
+		points, err := planner.Tradeoff(t.Context(), mustGraph(t, plantest.WithTimes(plantest.Application("cross", 2, 2, 1), 1)), quick)
+		if err != nil || len(points) < 2 {
+			t.Fatalf("%d points, and %v", len(points), err)
+		}
+		all := p.Bytes()
+		for _, point := range points {
+			all = append(all, point.Plan.Bytes()...)
+		}
+		return all
+	}
+	if !bytes.Equal(plansOn(1), plansOn(8)) {
 		t.Error("the plans differ")
 	}
 }

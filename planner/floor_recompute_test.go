@@ -1,11 +1,9 @@
 package planner_test
 
 import (
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -23,20 +21,12 @@ type publishedRow struct {
 }
 
 func publishedRows(t testing.TB) (rows []publishedRow) {
-	data := os.Getenv("WSPLAN_DATA")
-	if data == "" {
-		t.Skip("WSPLAN_DATA is not set")
-	}
-	records, err := csv.NewReader(strings.NewReader(string(mustRead(t, filepath.Join(data, "recompute", "reference.csv"))))).ReadAll()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, r := range records[1:] {
+	for _, r := range referenceRows(t, "recompute")[1:] {
 		budget, err := strconv.ParseInt(r[2], 10, 64)
 		if err != nil {
 			t.Fatal(err)
 		}
-		spec := nodeLinkSpec(t, filepath.Join(data, "recompute", r[0]))
+		spec := nodeLinkSpec(t, dataPath(t, "recompute", r[0]))
 		spec.Budget.Device = &budget
 		rows = append(rows, publishedRow{strings.TrimSuffix(r[0], ".json") + "_" + r[1], spec, r[3]})
 	}
@@ -117,10 +107,12 @@ func (row publishedRow) check(t testing.TB) (extra float64) {
 // The larger graphs take too long for a test. BenchmarkRecompute holds them to the same.
 func TestSmallPublishedGraphsNeedNoMoreExtraTime(t *testing.T) {
 	t.Parallel()
-	for _, row := range publishedRows(t) {
-		if len(row.spec.Stages) <= 100 {
-			row.check(t)
-		}
+	small := slices.DeleteFunc(publishedRows(t), func(row publishedRow) bool { return len(row.spec.Stages) > 100 })
+	if len(small) == 0 {
+		t.Fatal("no graph is small enough")
+	}
+	for _, row := range small {
+		row.check(t)
 	}
 }
 

@@ -147,7 +147,10 @@ func TestRandomOffers(t *testing.T) {
 		unrelated = c.lowest
 	}
 	t.Logf("of %d plans, %d offload, %d repeat and %d do both; %d of %d deadlines take more bytes than they need", asked, offloaded, repeated, both, larger, deadlines)
-	if offloaded < asked/5 || repeated < asked/20 || both < asked/100 || larger > 1+deadlines/20 {
-		t.Fail()
+	if offloaded < asked/5 || repeated < asked/20 || both <= asked/100 || deadlines == 0 {
+		t.Error("too tame a sample")
+	}
+	if larger > 1+deadlines/20 {
+		t.Error("too many deadlines take more bytes than they need")
 	}
 }

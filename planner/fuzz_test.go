@@ -36,8 +36,14 @@ func addFiles(f *testing.F, patterns ...string) {
 // planFile requires that a pipeline is refused with a place, or gives a plan that verifies, checks and reads back.
 // It returns that plan, or nil.
 func planFile(t *testing.T, data []byte, usable map[string][]byte) *plan.Plan {
+	refused := func(err error) bool {
+		if messages, _ := errors.AsType[diag.List](err); err != nil && (len(messages) == 0 || messages[0].Pos.Line == 0) {
+			t.Fatalf("an error with no place: %v", err)
+		}
+		return err != nil
+	}
 	file, err := pipeline.Parse("fuzz.yaml", data)
-	if err != nil {
+	if refused(err) {
 		return nil
 	}
 	g, err := load.Graph(t.Context(), file, pipeline.Options{ReadFile: func(path string) ([]byte, error) {
@@ -46,10 +52,7 @@ func planFile(t *testing.T, data []byte, usable map[string][]byte) *plan.Plan {
 		}
 		return nil, fs.ErrNotExist
 	}})
-	if err != nil {
-		if messages, ok := errors.AsType[diag.List](err); !ok || len(messages) == 0 || messages[0].Pos.Line == 0 {
-			t.Fatalf("an error with no place: %v", err)
-		}
+	if refused(err) {
 		return nil
 	}
 	p, err := planner.Plan(t.Context(), g, quick)
@@ -107,7 +110,7 @@ func TestCarelessPipelinesAreRefusedOrSafe(t *testing.T) {
 		}
 	}
 	t.Logf("%d files were accepted: %d take offers and %d have a use", accepted, withAdded, withUse)
-	if accepted < *seeds/40 || withAdded+withUse < *seeds/200 {
+	if accepted < *seeds/40 || withAdded < *seeds/1000 || withUse < *seeds/200 {
 		t.Error("too tame a sample")
 	}
 }

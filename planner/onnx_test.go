@@ -2,7 +2,6 @@ package planner_test
 
 import (
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,11 +104,7 @@ func TestPlainONNXModelsMeetTheReferencePeaks(t *testing.T) {
 
 // publishedArenas reads the column "--order auto" of the benchmark page.
 func publishedArenas(t *testing.T) map[string]int64 {
-	page, err := os.ReadFile("../docs/benchmarks/onnx.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	arenas := map[string]int64{}
+	page, arenas := mustRead(t, "../docs/benchmarks/onnx.md"), map[string]int64{}
 	for line := range strings.Lines(strings.ReplaceAll(string(page), ",", "")) {
 		if cells := strings.Split(line, "|"); len(cells) > 5 {
 			arenas[strings.Join(strings.Fields(cells[1]), ",")], _ = strconv.ParseInt(strings.TrimSpace(cells[5]), 10, 64)

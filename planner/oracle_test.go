@@ -64,11 +64,7 @@ func (o *oracle) framesToRun() int {
 }
 
 func newOracle(p *plan.Plan) *oracle {
-	o := &oracle{Plan: p, uses: map[instance][]use{}}
-	buffers := map[string]*plan.Buffer{}
-	for i := range p.Buffers {
-		buffers[p.Buffers[i].Name] = &p.Buffers[i]
-	}
+	o, buffers := &oracle{Plan: p, uses: map[instance][]use{}, depth: depth(p)}, buffersByName(p)
 	add := func(frame int, u use) {
 		of := instance{cmp.Or(u.named.View, u.named.Name), frame - u.back}
 		o.uses[of] = append(o.uses[of], u)
@@ -77,7 +73,6 @@ func newOracle(p *plan.Plan) *oracle {
 	allowed := o.moment(opened)
 	for _, s := range p.Stages {
 		for _, h := range s.History {
-			o.depth = max(o.depth, h.Back)
 			for back := 1; back <= h.Back; back++ {
 				add(-back, use{interval{opened, allowed}, "", "clears", buffers[h.Buffer], 0})
 			}
@@ -239,15 +234,19 @@ func (o *oracle) dataIsOrdered() bool {
 	return true
 }
 
+func (o *oracle) switches() (names []string) {
+	for _, s := range o.Stages {
+		if s.Optional != "" && !slices.Contains(names, s.Optional) {
+			names = append(names, s.Optional)
+		}
+	}
+	return names
+}
+
 // dataIsWritten runs a frame with every setting of the switches. No read that happens may miss
 // a byte that it would have had with all of them on, and a later frame's read may miss none at all.
 func (o *oracle) dataIsWritten() bool {
-	var switches []string
-	for _, s := range o.Stages {
-		if s.Optional != "" && !slices.Contains(switches, s.Optional) {
-			switches = append(switches, s.Optional)
-		}
-	}
+	switches := o.switches()
 	for _, root := range o.Buffers {
 		if root.Role != plan.Temp && root.Role != plan.Output {
 			continue
@@ -302,6 +301,14 @@ func (o *oracle) offersHold() bool {
 }
 
 func occupied(b *plan.Buffer) int64 { return (b.Size + b.Align - 1) / b.Align * b.Align }
+
+func buffersByName(p *plan.Plan) map[string]*plan.Buffer {
+	buffers := map[string]*plan.Buffer{}
+	for i := range p.Buffers {
+		buffers[p.Buffers[i].Name] = &p.Buffers[i]
+	}
+	return buffers
+}
 
 func placedRoots(p *plan.Plan) (roots []*plan.Buffer) {
 	for i := range p.Buffers {

@@ -25,16 +25,7 @@ const (
 // valuesAreKept runs a frame twice for every setting of the switches: with nothing added, and as planned.
 // Every byte that a stage touches, or that outlives the stages, must be the same in both if the first has written it.
 func (o *oracle) valuesAreKept() bool {
-	var switches []string
-	buffers := map[string]*plan.Buffer{}
-	for i := range o.Buffers {
-		buffers[o.Buffers[i].Name] = &o.Buffers[i]
-	}
-	for _, s := range o.Stages {
-		if s.Optional != "" && !slices.Contains(switches, s.Optional) {
-			switches = append(switches, s.Optional)
-		}
-	}
+	switches, buffers := o.switches(), buffersByName(o.Plan)
 	for off := range 1 << len(switches) {
 		if !o.runsKeepValues(buffers, func(s *plan.Stage) bool { return s.Optional == "" || off>>slices.Index(switches, s.Optional)&1 == 0 }) {
 			return false

@@ -94,7 +94,6 @@ func TestAutoOrderAgreesWithBruteForce(t *testing.T) {
 }
 
 func TestTheBudgetGetsAsFewWaitsAsFit(t *testing.T) {
-	const mib = 1 << 20
 	spec := graph.Spec{Sync: plan.SyncBudget}
 	for i := range 5 {
 		stage := graph.Stage{Name: fmt.Sprint("s", i), Stream: fmt.Sprint("stream", i)}
@@ -193,11 +192,15 @@ func TestCancellingKeepsASafePlan(t *testing.T) {
 
 func TestAutoOrderMeetsABudgetThatSomeOrderMeets(t *testing.T) {
 	t.Parallel()
+	reordered := 0
 	for seed := range uint64(400) {
 		spec := plantest.Random(seed, 5)
 		spec.Sync = plan.SyncMinimal
 		least := int64(math.MaxInt64)
 		eachListing(mustGraph(t, spec), spec, nil, func(other graph.Spec) { least = min(least, mustPlan(t, other, quick).Arenas.Pinned.Size) })
+		if least < mustPlan(t, spec, quick).Arenas.Pinned.Size {
+			reordered++
+		}
 		for _, b := range spec.Buffers {
 			if b.Role == plan.External && b.Memory == req.Pinned {
 				least += b.Size
@@ -208,5 +211,8 @@ func TestAutoOrderMeetsABudgetThatSomeOrderMeets(t *testing.T) {
 		if _, err := planner.Plan(t.Context(), mustGraph(t, spec), planner.Options{}); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
+	}
+	if reordered < 10 {
+		t.Errorf("the listed order misses only %d of the budgets", reordered)
 	}
 }

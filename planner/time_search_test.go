@@ -126,11 +126,14 @@ func (s *timeSearch) eachWaitSet(ch choice, position int, stream ir.StreamID) {
 	}
 }
 
+// ringSeeds end the climb with a ring of waits in the wrong order, unless stages exchange their turns.
+var ringSeeds = []uint64{483, 643, 1815, 2391}
+
 func TestTheTimeSearchMatchesTryingEverything(t *testing.T) {
 	t.Parallel()
 	var waited uint64
-	// The climb alone misses the best schedules of these.
-	seeds := []uint64{483, 643, 1815, 2391, 5595, 6158, 8543}
+	// Only the exhaustive step finds the best schedules of the last three.
+	seeds := slices.Concat(ringSeeds, []uint64{5595, 6158, 8543})
 	for seed := range *timedSeeds {
 		seeds = append(seeds, *timedFrom+seed)
 	}
@@ -154,8 +157,7 @@ func TestTheTimeSearchMatchesTryingEverything(t *testing.T) {
 // Larger pipelines have only the climb, so it must do well without the help that small ones get.
 func TestTheClimbAloneMatchesTryingEverything(t *testing.T) {
 	t.Parallel()
-	// These end with a ring of waits in the wrong order, unless stages exchange their turns.
-	seeds := []uint64{483, 643, 1815, 2391}
+	seeds := slices.Clone(ringSeeds)
 	for seed := range uint64(12) {
 		seeds = append(seeds, seed)
 	}

@@ -75,17 +75,24 @@ func TestRandomTimedPipelinesAreSafeAndStable(t *testing.T) {
 
 func TestAPeriodThatIsReachedWithNoDeadlineIsMetAsOne(t *testing.T) {
 	t.Parallel()
+	var tried uint64
 	for seed := range *seeds / 48 {
 		spec := timedSpec(t, seed)
 		spec.Deadline, spec.Budget.Device = plan.Deadline{}, new(int64(1<<40))
 		fastest, err := planner.Plan(t.Context(), mustGraph(t, spec), quick)
-		if err != nil {
-			continue // over budget
+		if _, over := errors.AsType[*planner.BudgetError](err); over {
+			continue
+		} else if err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
 		}
+		tried++
 		spec.Deadline.PeriodNS = fastest.Timing.PeriodNS
 		if _, err := planner.Plan(t.Context(), mustGraph(t, spec), quick); err != nil {
 			t.Errorf("seed %d: %v", seed, err)
 		}
+	}
+	if tried < *seeds/96 {
+		t.Errorf("only %d pipelines were within their budgets", tried)
 	}
 }
 

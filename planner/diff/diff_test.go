@@ -174,6 +174,10 @@ func TestTheRowsAddUpToTheChange(t *testing.T) {
 				if sum != m.New-m.Old || m.Old != before.Arenas.At(m.Memory).Size || m.New != after.Arenas.At(m.Memory).Size {
 					t.Fatalf("seed %d: %+v", seed, m)
 				}
+				// Shift takes up whatever the causes miss, so the sum alone would hide a wrong cause.
+				if m.OldPeak == m.NewPeak && before.Unified == after.Unified && m.Shift != 0 {
+					t.Fatalf("seed %d: the peak stays where it is, but is said to move: %+v", seed, m)
+				}
 			}
 		}
 	}

@@ -106,13 +106,17 @@ stages:
 		t.Fatal(err)
 	}
 	var external int64
+	var output plan.Buffer
 	for _, b := range p.Buffers {
 		if b.Role == plan.External {
 			external += b.Size
 		}
-		if b.Name == "net2.output" && (b.Size != 4*4000 || !slices.Equal(b.Params, []string{"n"})) {
-			t.Errorf("got %+v, want 4 rows that come from n", b)
+		if b.Name == "net2.output" {
+			output = b
 		}
+	}
+	if output.Size != 4*4000 || !slices.Equal(output.Params, []string{"n"}) {
+		t.Errorf("net2.output is %+v, want 4 rows that come from n", output)
 	}
 	if external != 102_121_920 {
 		t.Errorf("the weights take %d bytes", external)

@@ -190,13 +190,14 @@ func TestSolveAgreesWithBruteForce(t *testing.T) {
 
 // The search runs alone here: no greedy placer can hide a layout that it misses.
 func TestEveryCombinationOfRulesAgreesWithBruteForce(t *testing.T) {
-	rng := newRand(2)
+	rng, searched := newRand(2), 0
 	for range 2000 {
 		p := smallProblem(rng)
 		m, buffers := newModel(p)
 		if len(m.items) == 0 || len(m.items) < len(p.Buffers) {
 			continue
 		}
+		searched++
 		height := mustSolve(t, p, Options{}).Height
 		if !bruteFits(p, height) || bruteFits(p, height-1) {
 			t.Fatalf("%d is not the optimum\n%+v", height, p)
@@ -218,5 +219,8 @@ func TestEveryCombinationOfRulesAgreesWithBruteForce(t *testing.T) {
 				}
 			}
 		}
+	}
+	if searched < 200 {
+		t.Errorf("only %d problems were searched", searched)
 	}
 }

@@ -13,11 +13,16 @@ import (
 // eachWidest visits the conflicts of small random programs, with a slot for each frame.
 func eachWidest(t *testing.T, visit func(seed uint64, g *conflictGraph)) {
 	t.Helper()
+	visited := 0
 	for seed := range uint64(200) {
 		lives := liveness.Of(plantest.Listed(plantest.RandomProgram(t, seed, 14)))[0]
 		if len(lives.Roots) > 0 && len(lives.SafeOffers()) == 0 && lives.RootPrecedence().IsExact() {
 			visit(seed, newConflictGraph(lives, fewestSlots(lives, lives.Chains(nil)).widened(lives, lives.Schedule.Frames)))
+			visited++
 		}
+	}
+	if visited < 50 {
+		t.Errorf("only %d programs were visited", visited)
 	}
 }
 

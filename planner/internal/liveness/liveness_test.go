@@ -119,7 +119,7 @@ func heaviestAntichain(l *liveness.Lives) (bytes int64) {
 
 func TestThePeakOfALongPipelineIsTheHeaviestAntichain(t *testing.T) {
 	for seed := range uint64(12) {
-		g, err := graph.New(plantest.Application(plantest.Applications[seed%4], 300, 2+int(seed/2), seed))
+		g, err := graph.New(plantest.Application(plantest.Applications[int(seed)%len(plantest.Applications)], 300, 2+int(seed/2), seed))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -206,17 +206,22 @@ func TestSmallBlocksDoNotHideTheBestOrder(t *testing.T) {
 }
 
 func TestMovesOnlyWhatGains(t *testing.T) {
+	swapped := 0
 	for seed := range uint64(100) {
 		p := irregular(rand.New(rand.NewPCG(seed, 2)), 24, 6, seed%2 == 0)
 		got := checked(t.Context(), t, p, pack.Quick)
 		for i := range len(got.Order) - 1 {
 			if back := slices.Clone(got.Order); back[i] > back[i+1] {
 				back[i], back[i+1] = back[i+1], back[i]
+				swapped++
 				if usage(peaksOf(p, back)).within(got.Peaks) {
 					t.Fatalf("seed %d: stages %v changed places for nothing", seed, back[i:i+2])
 				}
 			}
 		}
+	}
+	if swapped < 50 {
+		t.Errorf("only %d pairs of stages changed places", swapped)
 	}
 }
 

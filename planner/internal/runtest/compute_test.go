@@ -6,7 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/maphash"
+	"hash/fnv"
 	"io"
 	"maps"
 	"math/rand/v2"
@@ -58,7 +58,12 @@ func firstDifference(got, want values) string {
 	return fmt.Sprintf("%q differs in frame %d", at.name, at.frame)
 }
 
-var hashSeed = maphash.MakeSeed()
+// hashOf is the same in every process, so that a seed's failure can be repeated.
+func hashOf(data []byte) uint64 {
+	h := fnv.New64a()
+	h.Write(data)
+	return h.Sum64()
+}
 
 func scramble(data []byte, seed uint64) {
 	var word [8]byte
@@ -67,7 +72,7 @@ func scramble(data []byte, seed uint64) {
 	}
 }
 
-func seedOf(p place) uint64 { return maphash.Comparable(hashSeed, p) }
+func seedOf(p place) uint64 { return hashOf(fmt.Append(nil, p)) }
 
 // An application knows only what its pipeline declares. Each stage's writes are a function of all its reads.
 type application struct {
@@ -211,7 +216,7 @@ func (a *application) take(frame int, role plan.Role) error {
 			if err := cuda.Must(a.handle(id)).Download(frame, data); err != nil {
 				return err
 			}
-			a.note(place{frame, b.Name}, maphash.Bytes(hashSeed, data))
+			a.note(place{frame, b.Name}, hashOf(data))
 		}
 	}
 	return nil
@@ -260,7 +265,7 @@ func (a *application) run(id ir.StageID, s executor.Stage) error {
 		}
 		hash := seedOf(at)
 		for _, b := range reads {
-			hash = hash*31 + maphash.Bytes(hashSeed, bytes(b))
+			hash = hash*31 + hashOf(bytes(b))
 		}
 		a.note(at, hash)
 		for i, b := range writes {

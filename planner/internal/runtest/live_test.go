@@ -90,9 +90,11 @@ func livePlan(t *testing.T, seed uint64) *plan.Plan {
 	p := mustPlan(t, liveSpec(seed))
 	if other := liveSpec(^seed); seed%10 == 0 {
 		other.Unified = p.Unified
-		if merged, err := plan.Merge(p, mustPlan(t, other)); err == nil {
-			return merged
+		merged, err := plan.Merge(p, mustPlan(t, other))
+		if err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
 		}
+		return merged
 	}
 	return p
 }
