@@ -7,11 +7,11 @@ package main
 import "C"
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -22,7 +22,7 @@ import (
 
 // A stepper is an executor turned inside out, for a PyTorch model whose own forward decides when each
 // block runs. A goroutine launches a frame as far as one of the stops, and waits there until the caller
-// wants a later one. It serves one thread at a time.
+// wants a later one. It serves one thread at a time, but another may close it.
 type stepper struct {
 	executorObject
 	stops    []stop
@@ -30,14 +30,20 @@ type stepper struct {
 	found    []C.uint64_t // the rest of the mailbox: the stream of the stop that was reached, then its addresses
 	patience time.Duration
 
-	running       bool
-	closing       atomic.Bool
 	wake, arrived chan struct{}
-	ended         chan error
+	control       sync.Mutex // guards running, and the setting of closing
+	running       *run
+	closing       atomic.Bool
 
 	// These are the goroutine's.
 	first    uint64 // the place of its frame's first stop
 	inFlight []executor.Frame
+}
+
+// A run is one life of the goroutine.
+type run struct {
+	ended chan struct{}
+	err   error
 }
 
 // A mailbox is memory that the caller reads and writes with no call, since a call into Go costs it more than
@@ -50,7 +56,7 @@ type mailbox struct {
 
 const (
 	mailboxWords = int(unsafe.Sizeof(mailbox{}) / 8)
-	// nowhere is wanted in closing, and reached before the first stop and after closing.
+	// nowhere is the value of reached before the first stop, and after closing.
 	nowhere = math.MaxUint64
 )
 
@@ -62,36 +68,34 @@ type stop struct {
 
 func (*stepper) kind() string { return "a stepper" }
 
+// close abandons the frame under way, whose later uploads would overwrite weights that the caller may still point at.
 func (s *stepper) close() (err error) {
-	if s.running {
-		s.closing.Store(true)
+	s.control.Lock()
+	s.closing.Store(true)
+	last := s.running
+	s.control.Unlock()
+	if last != nil {
 		notify(s.wake)
-		err = <-s.ended
+		if <-last.ended; !errors.Is(last.err, errStale) {
+			err = last.err
+		}
 	}
 	s.mailbox.reached.Store(nowhere)
 	return errors.Join(err, s.executorObject.close())
 }
 
-func (s *stepper) wanted() uint64 {
-	if s.closing.Load() {
-		return nowhere
-	}
-	return s.mailbox.wanted.Load()
-}
-
-// run is the goroutine. It launches frames until one fails or the stepper is closed.
-func (s *stepper) run() error {
+// launchFrames is the goroutine. It goes on until a frame fails, as closing makes one do.
+func (s *stepper) launchFrames() error {
 	count := uint64(len(s.stops))
-	for wanted := s.wanted(); wanted != nowhere; {
+	for wanted := s.mailbox.wanted.Load(); ; {
 		s.first = wanted - wanted%count
 		if err := s.launch(); err != nil {
 			return err
 		}
-		if wanted = s.wanted(); wanted-s.first < count {
+		if wanted = s.mailbox.wanted.Load(); wanted-s.first < count {
 			return invalid("the frame has no stage %q still to come", s.stops[wanted-s.first].stage)
 		}
 	}
-	return nil
 }
 
 func (s *stepper) launch() error {
@@ -116,9 +120,9 @@ func (s *stepper) launch() error {
 }
 
 func (s *stepper) stage(_ context.Context, at executor.Stage) error {
-	here := s.wanted()
+	here := s.mailbox.wanted.Load()
 	if here-s.first >= uint64(len(s.stops)) || at.Name != s.stops[here-s.first].stage {
-		return nil
+		return s.checkOpen()
 	}
 	for i, buffer := range s.stops[here-s.first].buffers {
 		block, err := buffer.For(at)
@@ -136,33 +140,57 @@ func (s *stepper) stage(_ context.Context, at executor.Stage) error {
 	notify(s.arrived)
 
 	// A caller that misses asleep calls reach at its next stop, so that only makes an upload late.
-	if moved := func() bool { return s.wanted() != here }; !s.poll(moved) {
+	if moved := func() bool { return s.mailbox.wanted.Load() != here || s.closing.Load() }; !s.poll(moved) {
 		s.mailbox.asleep.Store(1)
 		for !moved() {
 			<-s.wake
 		}
 		s.mailbox.asleep.Store(0)
 	}
+	return s.checkOpen()
+}
+
+func (s *stepper) checkOpen() error {
+	if s.closing.Load() {
+		return errStale
+	}
 	return nil
 }
 
 // reach returns once the goroutine is at the wanted place, or has failed. After a failure it begins another frame.
 func (s *stepper) reach() error {
-	if !s.running {
-		s.running = true
-		go func() { s.ended <- s.run() }()
+	current, err := s.ensureRunning()
+	if err != nil {
+		return err
 	}
 	notify(s.wake)
-	there := func() bool { return s.mailbox.reached.Load() == s.wanted() }
+	there := func() bool { return s.mailbox.reached.Load() == s.mailbox.wanted.Load() }
 	for s.poll(there); !there(); {
 		select {
 		case <-s.arrived:
-		case err := <-s.ended:
-			s.running = false
-			return err
+		case <-current.ended:
+			s.control.Lock()
+			defer s.control.Unlock()
+			s.running = nil
+			return current.err
 		}
 	}
 	return nil
+}
+
+func (s *stepper) ensureRunning() (*run, error) {
+	s.control.Lock()
+	defer s.control.Unlock()
+	if err := s.checkOpen(); err != nil || s.running != nil {
+		return s.running, err
+	}
+	started := &run{ended: make(chan struct{})}
+	s.running = started
+	go func() {
+		defer close(started.ended)
+		started.err = s.launchFrames()
+	}()
+	return started, nil
 }
 
 // poll reports whether something happens before the stepper's patience ends.
@@ -189,87 +217,4 @@ func notify(c chan struct{}) {
 	case c <- struct{}{}:
 	default:
 	}
-}
-
-// wsp_python_stepper uses the given words as its mailbox, until it is closed.
-//
-//export wsp_python_stepper
-func wsp_python_stepper(handle C.wsp_handle, shared *C.uint64_t, count C.size_t, out *C.wsp_handle) C.wsp_status {
-	return produce(out, func() (C.wsp_handle, error) {
-		a, err := find[*arenaObject](handle)
-		words, wrongWords := array(shared, count, "the mailbox")
-		switch err := cmp.Or(err, wrongWords); {
-		case err != nil:
-			return 0, err
-		case len(words) <= mailboxWords:
-			return 0, invalid("the mailbox is too small")
-		case len(a.arena.Plan().Workers) > 0:
-			return 0, invalid("a plan with workers cannot be run step by step")
-		}
-		s := &stepper{
-			mailbox: (*mailbox)(unsafe.Pointer(shared)), found: words[mailboxWords:], patience: pollingTime(),
-			wake: make(chan struct{}, 1), arrived: make(chan struct{}, 1), ended: make(chan error, 1),
-		}
-		s.mailbox.reached.Store(nowhere)
-		s.arena = a
-		functions := map[string]executor.Func{}
-		for _, stage := range a.arena.Plan().Stages {
-			if stage.Copy == nil && stage.Added == "" {
-				functions[stage.Name] = s.stage
-			}
-		}
-		if err := s.start(functions); err != nil {
-			return 0, err
-		}
-		return add(s, &a.node)
-	})
-}
-
-// Stops are numbered from 0, in the order in which they are added.
-//
-//export wsp_python_add_stop
-func wsp_python_add_stop(handle C.wsp_handle, stage *C.const_char, buffers **C.const_char, count C.size_t) C.wsp_status {
-	return boundary(func() error {
-		s, err := find[*stepper](handle)
-		names, wrongNames := array(buffers, count, "buffers")
-		if err := cmp.Or(err, wrongNames); err != nil {
-			return err
-		}
-		if s.running || len(names) >= len(s.found) {
-			return invalid("a stop is added before the first frame, and its addresses must fit the mailbox")
-		}
-		added := stop{C.GoString(stage), make([]*arena.Handle[byte], len(names))}
-		for i, name := range names {
-			if added.buffers[i], err = arena.Buffer[byte](s.arena.arena, C.GoString(name)); err != nil {
-				return err
-			}
-		}
-		s.stops = append(s.stops, added)
-		return nil
-	})
-}
-
-//export wsp_python_wake
-func wsp_python_wake(handle C.wsp_handle) C.wsp_status {
-	return boundary(func() error {
-		s, err := find[*stepper](handle)
-		if err == nil {
-			notify(s.wake)
-		}
-		return err
-	})
-}
-
-//export wsp_python_reach
-func wsp_python_reach(handle C.wsp_handle) C.wsp_status {
-	return boundary(func() error {
-		s, err := find[*stepper](handle)
-		switch {
-		case err != nil:
-			return err
-		case len(s.stops) == 0:
-			return invalid("there is no stop")
-		}
-		return s.reach()
-	})
 }

@@ -1,10 +1,13 @@
 """The hand-over between a model's thread and the one that launches its uploads."""
 
+import itertools
 import os
 import random
 import subprocess
 import sys
+import threading
 import time
+from collections.abc import Callable
 
 import pytest
 
@@ -48,11 +51,12 @@ class Rig:
         self.stepper.leave()
         assert right
 
-    def arrives_unasked(self) -> bool:
-        mailbox, end = self.stepper._mailbox, time.monotonic() + 10
-        while mailbox[_stepper._REACHED] != mailbox[_stepper._WANTED] and time.monotonic() < end:
-            time.sleep(0.001)
-        return mailbox[_stepper._REACHED] == mailbox[_stepper._WANTED]
+
+def comes_true(condition: Callable[[], object]) -> bool:
+    end = time.monotonic() + 30
+    while not condition() and time.monotonic() < end:
+        time.sleep(0.001)
+    return bool(condition())
 
 
 def test_every_stop_has_its_weight_whatever_came_before() -> None:
@@ -66,12 +70,12 @@ def test_every_stop_has_its_weight_whatever_came_before() -> None:
 
 def test_uploads_are_launched_ahead_even_after_a_pause() -> None:
     rig = Rig()
+    mailbox = rig.stepper._mailbox
     for stop in range(COUNT):
         rig.visit(stop)
-        while not rig.stepper._mailbox[_stepper._ASLEEP]:
-            time.sleep(0.001)
+        assert comes_true(lambda: mailbox[_stepper._ASLEEP])
         rig.stepper.head((stop + 1) % COUNT)
-        assert rig.arrives_unasked()
+        assert comes_true(lambda: mailbox[_stepper._REACHED] == mailbox[_stepper._WANTED])
 
 
 def test_it_goes_on_after_a_failure_and_refuses_once_closed() -> None:
@@ -84,6 +88,27 @@ def test_it_goes_on_after_a_failure_and_refuses_once_closed() -> None:
     rig.stepper.close()
     with pytest.raises(wsplan.Error, match="closed"):
         rig.visit(4)
+
+
+def test_another_thread_may_close_it_as_the_process_exits() -> None:
+    def step(rig: Rig, errors: list[wsplan.Error]) -> None:
+        try:
+            for stop in itertools.cycle(range(COUNT)):
+                rig.stepper.reach(stop)
+        except wsplan.Error as error:
+            errors.append(error)
+
+    for attempt in range(40):
+        rig, errors = Rig(), []
+        stepping = threading.Thread(target=step, args=(rig, errors), daemon=True)
+        closing = threading.Timer(attempt / 2e4, rig.stepper._handle.close)
+        closing.daemon = True
+        for thread in (stepping, closing):
+            thread.start()
+        for thread in (stepping, closing):
+            thread.join(30)
+            assert not thread.is_alive()
+        assert [error.status for error in errors] == [wsplan.Status.CLOSED]
 
 
 def test_one_processor_is_enough() -> None:

@@ -21,7 +21,7 @@ from wsplan import _native
 torch = pytest.importorskip("torch")
 from torch import Tensor, nn  # noqa: E402
 
-from wsplan.torch import _blocks, _measure, stream_weights, streaming  # noqa: E402
+from wsplan.torch import _blocks, _measure, _stepper, _weights, stream_weights, streaming  # noqa: E402
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 # On a GPU an upload must take long enough for a missing wait to show.
@@ -202,29 +202,61 @@ def test_what_outlives_its_block_keeps_its_values(holder: str) -> None:
             assert torch.equal(model(x), resident(x))  # with no warning
 
 
-def test_a_weak_reference_does_not_outlive_its_block() -> None:
+@pytest.mark.parametrize("ending", ["close", "drop"])
+def test_a_view_outlives_the_streaming(ending: str) -> None:
+    (model, resident), views = leaky(), []
+    at = a_streamed_layer(model)
+    model[at].meddle = lambda weight: views.append(weight.T)
+    with pytest.warns(RuntimeWarning, match="still points at"):
+        model(rows())
+    if ending == "close":
+        streaming(model).close()
+    del model
+    gc.collect()
+    assert torch.equal(views[0].T, resident[at].weight)
+
+
+def attach_copy(weight: Tensor) -> Tensor:
+    weight.packed = weight.clone()
+    return weight.packed
+
+
+@pytest.mark.parametrize("target", [lambda weight: weight, Tensor.untyped_storage, attach_copy])
+def test_what_a_block_does_not_hold_is_gone_after_it(target: Callable[[Tensor], object]) -> None:
     (model, _), references = leaky(), []
-    model[a_streamed_layer(model)].meddle = lambda weight: references.append(weakref.ref(weight))
+    model[a_streamed_layer(model)].meddle = lambda weight: references.append(weakref.ref(target(weight)))
     model(rows())
     assert [reference() for reference in references] == [None]
 
 
-def test_a_weights_tensor_is_made_once_for_each_address() -> None:
-    (model, _), lendings = leaky(), []
+def test_later_calls_make_no_tensors_and_launch_ahead(monkeypatch: pytest.MonkeyPatch) -> None:
+    model, resident = both(Stack(), x := rows())
+    for _ in range(2):
+        model(x)
+    monkeypatch.delattr(_weights.Weight, "at")
+    stepper, heading = streaming(model)._stepper, []
+    result = model(x, after=lambda _: heading.append(stepper._mailbox[_stepper._WANTED]))
+    assert torch.equal(result, resident(x))
+    streamed = ["streamed" in repr(layer.weight) for layer in model.layers]
+    assert [later - earlier for earlier, later in itertools.pairwise(heading)] == streamed[1:]
 
-    def count(weight: Tensor) -> None:
-        weight.lendings = getattr(weight, "lendings", 0) + 1
-        lendings.append(weight.lendings)
 
-    model[a_streamed_layer(model)].meddle = count
-    for _ in range(8):
-        model(rows())
-    assert lendings.count(1) <= 2 and len(lendings) == 8
+def test_autocast_keeps_no_copies() -> None:
+    (model, resident), x, cached = leaky(), rows(), []
+    model[a_streamed_layer(model)].meddle = lambda _: cached.append(torch.is_autocast_cache_enabled())
+    with torch.autocast(DEVICE, torch.bfloat16):
+        assert torch.equal(model(x), resident(x))
+        assert cached == [False] and torch.is_autocast_cache_enabled()
 
 
-@pytest.mark.parametrize(
-    "write", [Tensor.zero_, Tensor.t_, lambda w: setattr(w, "data", w.data.T), lambda w: setattr(w, "data", w * 2)]
-)
+def assign(change: Callable[[Tensor], Tensor]) -> Callable[[Tensor], None]:
+    return lambda weight: setattr(weight, "data", change(weight.data))
+
+
+ASSIGNMENTS = [Tensor.t, Tensor.clone, Tensor._neg_view, lambda data: data[:8]]
+
+
+@pytest.mark.parametrize("write", [Tensor.zero_, Tensor.t_, *map(assign, ASSIGNMENTS)])
 def test_a_blocks_write_is_refused_and_leaves_no_trace(write: Callable[[Tensor], object]) -> None:
     (model, resident), x = leaky(), rows()
     at = a_streamed_layer(model)
@@ -234,6 +266,16 @@ def test_a_blocks_write_is_refused_and_leaves_no_trace(write: Callable[[Tensor],
     model[at].meddle = None
     for _ in range(3):
         assert torch.equal(model(x), resident(x))
+
+
+def test_a_write_and_then_an_exception_leave_no_trace() -> None:
+    (model, resident), x = leaky(), rows()
+    first = a_streamed_layer(model)
+    model[first].meddle = lambda weight: weight.zero_().reshape(3)
+    with pytest.raises(RuntimeError, match="shape"):
+        model(x)
+    model[first].meddle = None
+    assert torch.equal(model(x), resident(x))
 
 
 class Decaying(nn.Linear):
@@ -329,6 +371,18 @@ def test_small_weights_are_streamed_only_if_the_budget_needs_them(
     streamed = {layer.weight.numel() for layer in model if "streamed" in repr(layer.weight)}
     assert streamed == ({WIDTH**2, WIDTH**2 // 4} if streams_small else {WIDTH**2})
     assert torch.equal(model(x), resident(x))
+
+
+def test_closing_frees_the_arena() -> None:
+    gc.collect()
+    handles = _native.library().wsp_handle_count()
+    model, _ = both(Stack(), x := rows())
+    model(x)
+    held = streaming(model)
+    held.close()
+    gc.collect()
+    assert _native.library().wsp_handle_count() == handles + 1  # the plan's
+    held.close()
 
 
 def test_a_saved_plan_is_loaded_again(tmp_path: Path) -> None:

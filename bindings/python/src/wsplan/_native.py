@@ -190,20 +190,24 @@ def memory_number(memory: Memory) -> int:
 
 
 class Handle:
-    """Owns one of the library's handles, and closes it when it is collected. Until then it keeps `needs` alive."""
+    """Owns one of the library's handles, and closes it when it is collected. While open, it keeps `needs` alive."""
 
     def __init__(self, *needs: object, close_at_exit: bool = False) -> None:
         # The library writes here, so no exception can come between its making a handle and our owning it.
-        self.number, self._closed = c_uint64(), False
-        weakref.finalize(self, _collect, self.number, needs).atexit = close_at_exit  # type: ignore[misc]
+        self.number, self._closed, self._needs = c_uint64(), False, list(needs)
+        weakref.finalize(self, _collect, self.number, self._needs).atexit = close_at_exit  # type: ignore[misc]
 
     def close(self) -> None:
         if self._closed:  # the library would replace the thread's error, which a __del__ must not
             return
         status = library().wsp_close(self.number)
         self._closed = status != Status.BUSY
-        if status != Status.CLOSED:
-            check(status)
+        try:
+            if status != Status.CLOSED:
+                check(status)
+        finally:
+            if self._closed:
+                self._needs.clear()
 
 
 class _Thread(threading.local):

@@ -50,8 +50,10 @@ class Lent:
         """Reports whether a tensor or a view outlives the loan."""
         return not self.reusable and self._token() is not None
 
-    def _contents(self) -> tuple[int, int, tuple[int, ...]]:
-        return self._tensor._version, self._tensor.data_ptr(), self._tensor.stride()
+    def _contents(self) -> tuple[object, ...]:
+        """The version counts writes in place. The rest shows an assignment to `.data`."""
+        t = self._tensor
+        return t._version, t.data_ptr(), t.shape, t.stride(), t.dtype, t.is_neg(), t.is_conj()
 
     def _holders(self) -> tuple[int, ...]:
         """Python and C++ each count their own references, to the tensor and to the storage that its views share."""
@@ -60,7 +62,9 @@ class Lent:
             weakref.getweakrefcount(self._tensor),
             self._tensor._use_count(),  # type: ignore[attr-defined]
             sys.getrefcount(self._storage),
+            weakref.getweakrefcount(self._storage),
             torch._C._storage_Use_Count(self._storage._cdata),
+            len(vars(self._tensor)),  # an attribute may hold a copy, which must not stay outside the budget
         )
 
 
@@ -70,6 +74,7 @@ class Loan:
     def __init__(self, weights: Iterable[Lent] = ()) -> None:
         self._weights, self._open = list(weights), False
         self.reusable = True
+        """Every weight came back as it was made, and nothing else holds it."""
 
     def begin(self) -> None:
         self._open = True

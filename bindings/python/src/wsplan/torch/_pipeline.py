@@ -17,7 +17,8 @@ from ._weights import Weight, Weights
 _KEPT = "(kept)"
 _TORCH_GRANULE = 512  # PyTorch's allocator rounds every size up to this
 _BLOCK_LAUNCH_US = 70  # about what a streamed block costs the calling thread
-_SMALL_SHARES = (0, 0.1, 0.5)  # of all bytes: the smallest weights that make up so much are not offered
+# One plan is tried for each of these: the smallest weights, up to that share of all bytes, stay on the device.
+_SMALL_SHARES = (0, 0.1, 0.5)
 
 
 def limit(budget: int | str, model_bytes: int) -> str:

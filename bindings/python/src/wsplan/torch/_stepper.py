@@ -16,6 +16,16 @@ from ._blocks import Block
 _WANTED, _REACHED, _ASLEEP, _STREAM, _ADDRESSES = range(5)
 
 
+def _fence() -> None:
+    """Keeps an Arm CPU from moving reads and writes past those of the mailbox.
+
+    Nothing crosses the release of a lock that is then taken again. On a GPU, the two calls on events take such locks.
+    """
+    for lock in [threading.Lock()] * 2:
+        with lock:
+            pass
+
+
 class Stepper:
     """Stops in one block after another, on another thread. A stop is a block's position in the list.
 
@@ -24,13 +34,13 @@ class Stepper:
     """
 
     def __init__(self, arena: Arena, stops: list[Block]) -> None:
-        scope, self.place = arena._where()
+        scope, place = arena._where()
         self.within = False
         """A stop has been entered and not left."""
-        self._gpu, self._count = self.place.gpu, len(stops)
+        self._gpu, self._count = place.gpu, len(stops)
         self._ends = [_ADDRESSES + len(stop.uses) for stop in stops]
         self._mailbox = (ctypes.c_uint64 * max(self._ends, default=_ADDRESSES))()
-        self._handle = _native.Handle(self.place, self._mailbox, close_at_exit=True)
+        self._handle = _native.Handle(place, self._mailbox, close_at_exit=True)
         check(library().wsp_python_stepper(scope, self._mailbox, len(self._mailbox), self._handle.number))
         for stop in stops:
             names = (ctypes.c_char_p * len(stop.uses))(*(encode(weight.name) for weight in stop.uses))
@@ -38,7 +48,6 @@ class Stepper:
         if self._gpu is not None:
             self._ready, self._done = torch.cuda.Event(), torch.cuda.Event()  # type: ignore[no-untyped-call]
         self._handles: tuple[int, int] | None = None  # of the two streams
-        self._fence = threading.Lock()
 
     def head(self, stop: int, *, next_frame: bool = False) -> None:
         """Has the other thread launch all that comes before a stop. One that has been passed is the next frame's."""
@@ -62,10 +71,8 @@ class Stepper:
         wanted = mailbox[_WANTED]
         if mailbox[_REACHED] != wanted or wanted % self._count != stop:
             self.reach(stop)
-        # A CPU may reorder reads, but not across a lock, and the driver's calls take one.
         if gpu is None:
-            with self._fence:
-                pass
+            _fence()
         else:
             # PyTorch makes a new object for the current stream each time, which costs as much as the events do.
             handles = torch._C._cuda_getCurrentRawStream(gpu), mailbox[_STREAM]
@@ -79,7 +86,9 @@ class Stepper:
 
     def leave(self) -> None:
         """Counts what has been queued since `enter` as the stage's work."""
-        if self.within and self._gpu is not None:
+        if self._gpu is None:
+            _fence()
+        elif self.within:
             self._done.record(self._current)
             self._done.wait(self._planned)
         self.within = False

@@ -145,7 +145,7 @@ class Streaming:
                 loan = self._loans.get(key)
                 if loan is None or not loan.reusable:
                     uses = zip(self._stops[position].uses, key[1:], strict=True)
-                    loan = self._loans[key] = Loan(Lent(weight, at, self._stepper.place) for weight, at in uses)
+                    loan = self._loans[key] = Loan(Lent(weight, at, self._arena._where()[1]) for weight, at in uses)
                 self._loan = loan
                 loan.begin()
                 result = forward()
