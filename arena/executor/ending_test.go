@@ -49,7 +49,10 @@ func TestGoexitInTakeEndsEveryFrame(t *testing.T) {
 	each(t, stateRelay(), func(a app) {
 		e := a.start()
 		var runner sync.WaitGroup
-		runner.Go(func() { _ = e.Run(a.Context(), 5, nil, func(int) error { runtime.Goexit(); return nil }) })
+		runner.Go(func() {
+			err := e.Run(a.Context(), 5, nil, func(int) error { runtime.Goexit(); return nil })
+			a.Errorf("Run returned %v, though its take ends the goroutine", err)
+		})
 		runner.Wait()
 		ctx, cancel := context.WithTimeout(a.Context(), 10*time.Second)
 		defer cancel()

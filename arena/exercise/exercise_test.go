@@ -67,7 +67,7 @@ func TestSafePlansRaiseNoAlarm(t *testing.T) {
 
 // TestSafePlansRaiseNoAlarm would show little if the verifier refused every change to a random plan.
 func TestRandomPlansShareBytesAndWeakenWaits(t *testing.T) {
-	var shared, byStream int
+	var shared, inPlace, byStream int
 	for seed := range uint64(20) {
 		p := randomPlan(seed, "random", "")
 		for i, b := range p.Buffers {
@@ -77,6 +77,9 @@ func TestRandomPlansShareBytesAndWeakenWaits(t *testing.T) {
 			if b.View == "" && b.Size > 0 && slices.ContainsFunc(p.Buffers[:i], meets) {
 				shared++
 			}
+			if b.InPlaceOf != "" && b.Size > 0 {
+				inPlace++
+			}
 		}
 		for _, s := range p.Stages {
 			if len(s.Waits) > 0 && s.Waits[0].By == plan.ByStream {
@@ -84,8 +87,8 @@ func TestRandomPlansShareBytesAndWeakenWaits(t *testing.T) {
 			}
 		}
 	}
-	if shared == 0 || byStream == 0 {
-		t.Errorf("%d buffers share bytes, and %d waits are by a stream", shared, byStream)
+	if shared == 0 || inPlace == 0 || byStream == 0 {
+		t.Errorf("%d buffers share bytes, %d are written in place, and %d waits are by a stream", shared, inPlace, byStream)
 	}
 }
 

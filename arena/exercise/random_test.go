@@ -27,6 +27,9 @@ func randomPlan(seed uint64, name, profile string) *plan.Plan {
 	for i := range 2 + d.IntN(6) {
 		d.addStage(fmt.Sprint("s", i), written)
 	}
+	if d.IntN(4) == 0 {
+		d.addInPlaceWrite()
+	}
 	d.Stages[0].Waits = []plan.Wait{{For: d.Stages[len(d.Stages)-1].Name, By: plan.ByHost, Back: 1}}
 	for range 60 {
 		if changed := d.change(); verify.Plan(changed) == nil {
@@ -101,6 +104,22 @@ func (d drafter) addStage(name string, written map[string]bool) {
 		}
 	}
 	d.Stages = append(d.Stages, s)
+}
+
+// addInPlaceWrite adds what change almost never hits upon.
+func (d drafter) addInPlaceWrite() {
+	d.place(plan.Buffer{Name: "in", Memory: pick(d.Rand, req.Device, req.Pinned), Role: plan.Temp})
+	out := d.Buffers[len(d.Buffers)-1]
+	out.Name, out.InPlaceOf, out.Offsets = "out", "in", slices.Clone(out.Offsets)
+	d.Buffers = append(d.Buffers, out)
+	for _, s := range []plan.Stage{
+		{Name: "make", Writes: []string{"in"}},
+		{Name: "change", Reads: []string{"in"}, Writes: []string{"out"}, InPlace: []plan.Offer{{Out: "out", In: "in"}}},
+		{Name: "use", Reads: []string{"out"}},
+	} {
+		s.Stream, s.Waits = pick(d.Rand, "main", "aux"), []plan.Wait{{For: d.Stages[len(d.Stages)-1].Name, By: plan.ByHost}}
+		d.Stages = append(d.Stages, s)
+	}
 }
 
 // change returns a copy of the plan with a weaker wait or with more sharing.
